@@ -1,0 +1,1 @@
+"""Localize a robot from one camera and a floor plan."""

@@ -1,0 +1,1 @@
+"""Poses, cameras and floor plans: arrays in, arrays out."""

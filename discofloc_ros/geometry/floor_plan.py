@@ -1,0 +1,96 @@
+"""A floor plan: where the walls are and where a robot can be."""
+
+from __future__ import annotations
+
+import hashlib
+from dataclasses import dataclass
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+from discofloc_ros.errors import InputError
+from discofloc_ros.geometry.outside import outside_of_building
+from discofloc_ros.geometry.pose import Pose
+from discofloc_ros.geometry.ray_casting import distance_to
+
+FREE, OCCUPIED, UNKNOWN = 0, 100, -1
+# map_saver's thresholds, for the values in between that SLAM maps carry.
+MAX_FREE, MIN_OCCUPIED = 25, 65
+MAX_PIXELS = 200_000_000
+RESOLUTION_LIMITS_M = (0.002, 0.5)
+_UNKNOWN_GAP_M = 0.3
+_SPECK_M = 0.21
+
+
+@dataclass(frozen=True, eq=False)
+class FloorPlan:
+    """`occupancy` is int8 (rows, columns) as in an OccupancyGrid: rows run along y.
+
+    The plan frame has its origin at the outer corner of cell (0, 0).
+    """
+
+    occupancy: np.ndarray
+    resolution_m: float
+    plan_in_map: Pose = Pose()
+
+    def __post_init__(self) -> None:
+        low, high = RESOLUTION_LIMITS_M
+        if not low <= self.resolution_m <= high:
+            raise InputError(
+                f"the resolution is {self.resolution_m:g}, not within {low} to {high} m per pixel"
+            )
+        # An OccupancyGrid carries float32: a map must be the same from a file and from a topic.
+        object.__setattr__(self, "resolution_m", float(f"{self.resolution_m:.6g}"))
+        if not np.isfinite(self.plan_in_map).all():
+            raise InputError("the map's origin is not finite")
+        if self.occupancy.size > MAX_PIXELS:
+            raise InputError(f"the map has more than {MAX_PIXELS:,} pixels")
+        if not self.walls.any():
+            raise InputError("the map has no walls: check its picture, `negate` and thresholds")
+        if not self.free.any():
+            raise InputError("the map has no free floor: check its picture and thresholds")
+
+    @cached_property
+    def walls(self) -> np.ndarray:
+        return self.occupancy >= MIN_OCCUPIED
+
+    @cached_property
+    def free(self) -> np.ndarray:
+        return (self.occupancy >= 0) & (self.occupancy <= MAX_FREE)
+
+    @cached_property
+    def floor(self) -> np.ndarray:
+        """Free cells, less the blank paper around a drawn building."""
+        return self.free & ~outside_of_building(self.walls, self.free, self.resolution_m)
+
+    @cached_property
+    def obstacles(self) -> np.ndarray:
+        """What stops a ray: walls, and unknown areas too wide to be gaps between laser beams.
+
+        A camera looks past specks such as chair legs, so they do not count.
+        """
+        unknown = (~self.free).astype(np.uint8)
+        side = 2 * round(_UNKNOWN_GAP_M / 2 / self.resolution_m) + 1
+        wide = cv2.morphologyEx(unknown, cv2.MORPH_OPEN, np.ones((side, side), np.uint8))
+        _, blobs, boxes, _ = cv2.connectedComponentsWithStats(self.walls.astype(np.uint8) | wide)
+        large = boxes[:, 2:4].max(axis=1) * self.resolution_m > _SPECK_M
+        return (blobs > 0) & large[blobs]
+
+    @cached_property
+    def wall_distance_m(self) -> np.ndarray:
+        return distance_to(self.walls) * self.resolution_m
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Equal for plans with the same walls and floor, wherever their origins are."""
+        digest = hashlib.sha256(f"{self.occupancy.shape} {self.resolution_m}".encode())
+        digest.update(np.packbits(self.walls).tobytes())
+        digest.update(np.packbits(self.free).tobytes())
+        return digest.hexdigest()
+
+    def sample(self, raster: np.ndarray, xy_in_plan: np.ndarray) -> np.ndarray:
+        """The values of `raster` (rows, columns) at points (..., 2); the nearest edge outside it."""
+        cells = np.floor(xy_in_plan / self.resolution_m).astype(int)
+        rows, columns = raster.shape
+        return raster[cells[..., 1].clip(0, rows - 1), cells[..., 0].clip(0, columns - 1)]

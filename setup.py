@@ -1,0 +1,43 @@
+# The metadata is here because a [project] table in pyproject.toml breaks colcon's build.
+from glob import glob
+
+from setuptools import find_packages, setup
+
+NAME = "discofloc_ros"
+
+setup(
+    name=NAME,
+    version="0.1.0",
+    description="Localizes a robot from one camera and a floor plan, with AMCL's interface.",
+    license="Apache-2.0",
+    python_requires=">=3.10",
+    packages=find_packages(include=[NAME, f"{NAME}.*"]),
+    package_data={NAME: ["data/*/*.*", "data/demo/images/*"]},
+    data_files=[
+        ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
+        (f"share/{NAME}", ["package.xml"]),
+        (f"share/{NAME}/launch", glob("launch/*.py")),
+        (f"share/{NAME}/config", glob("config/*")),
+    ],
+    # Nothing here may need a newer NumPy than Humble's 1.21, or pip would replace a robot's own.
+    install_requires=[
+        "pydantic>=2.5",
+        "PyYAML",
+        "rosbags>=0.10.11",
+        "safetensors>=0.4",
+        "tqdm",
+        "transformers>=4.40",
+    ],
+    extras_require={
+        "standalone": ["numpy", "opencv-python-headless", "torch"],
+        "train": ["moderngl", "pillow", "trimesh>=4.6"],
+        "test": ["pytest"],
+    },
+    entry_points={
+        "console_scripts": [
+            f"discofloc = {NAME}.cli.main:main",
+            f"floc_node = {NAME}.ros.main:floc_node",
+            f"ray_table_node = {NAME}.ros.main:ray_table_node",
+        ]
+    },
+)
