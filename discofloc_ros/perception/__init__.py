@@ -1,0 +1,1 @@
+"""From an image to distances to the walls."""
