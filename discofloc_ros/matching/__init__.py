@@ -1,0 +1,1 @@
+"""From distances and a floor plan to a probability for every pose."""

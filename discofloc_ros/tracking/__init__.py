@@ -1,0 +1,1 @@
+"""From many ambiguous images and odometry to one pose."""
