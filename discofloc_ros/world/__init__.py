@@ -1,0 +1,1 @@
+"""Generated buildings, and pictures taken in them."""
