@@ -1,0 +1,69 @@
+"""`discofloc demo`."""
+
+from __future__ import annotations
+
+import argparse
+import math
+import shlex
+from pathlib import Path
+
+import numpy as np
+
+from discofloc_ros.cli import options
+from discofloc_ros.cli.replay import check_picture_name, replay, write_plot
+from discofloc_ros.files.atomic import replacing
+from discofloc_ros.files.model_folder import read_model
+from discofloc_ros.localizer import Localizer
+from discofloc_ros.recordings.bag_writer import write_bag
+from discofloc_ros.recordings.folder import FolderRecording
+from discofloc_ros.settings import ModelSettings, Settings
+
+DEMO = Path(__file__).parents[1] / "data" / "demo"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--plot",
+        type=Path,
+        default=Path("discofloc_demo.png"),
+        metavar="FILE",
+        help="default: %(default)s",
+    )
+    parser.add_argument(
+        "--bag", type=Path, metavar="DIR", help="only write the drive as a ROS 2 bag"
+    )
+    options.add_fields(parser, ModelSettings, "model")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    recording, map_path = FolderRecording(DEMO), DEMO / "plan.yaml"
+    if arguments.bag:
+        write_bag(recording, arguments.bag, "sqlite3")
+        print("In two terminals:")
+        print(
+            f"  ros2 launch discofloc_ros floc.launch.py map:={shlex.quote(str(map_path))} rviz:=true use_sim_time:=true"
+        )
+        print(f"  ros2 bag play {shlex.quote(str(arguments.bag))} --clock")
+        return
+    check_picture_name(arguments.plot)
+    settings, numbers = options.from_fields(arguments, ModelSettings), range(len(recording))
+    truth = recording.true_poses(numbers)
+    with replacing(arguments.plot) as plot:
+        localizer = Localizer(
+            options.open_table(map_path, settings), read_model(settings), Settings()
+        )
+        estimates = [estimate for _, estimate in replay(localizer, recording, numbers)]
+        write_plot(plot, localizer.last.dafpm or localizer.last.belief, estimates, truth.values())
+
+    errors_m = np.array([e.base_in_map.pose.distance_to(truth[n]) for n, e in enumerate(estimates)])
+    trusted = np.array([estimate.localized for estimate in estimates])
+    print(f"{len(numbers)} images of a generated building, with no initial pose.")
+    if trusted.any():
+        print(f"Localized from image {trusted.argmax()} on.")
+        print(
+            f"Error while localized: {errors_m[trusted].mean():.2f} m on average, {errors_m[trusted].max():.2f} m at worst."
+        )
+    else:
+        print("Never localized.")
+    turn = math.degrees(estimates[-1].base_in_map.pose.angle_to(truth[numbers[-1]]))
+    print(f"Final error: {errors_m[-1]:.2f} m, {turn:.1f} degrees. Picture: {arguments.plot}")

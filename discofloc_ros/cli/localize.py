@@ -1,0 +1,92 @@
+"""`discofloc localize`."""
+
+from __future__ import annotations
+
+import argparse
+import logging
+from contextlib import ExitStack
+from pathlib import Path
+
+import numpy as np
+
+from discofloc_ros.cli import options
+from discofloc_ros.cli.replay import check_picture_name, replay, write_plot
+from discofloc_ros.errors import InputError
+from discofloc_ros.files.atomic import replacing
+from discofloc_ros.files.map_yaml import files_of_map
+from discofloc_ros.files.model_folder import read_model
+from discofloc_ros.geometry.pose import UncertainPose
+from discofloc_ros.localizer import Localizer
+from discofloc_ros.recordings.recording import Recording, select
+from discofloc_ros.recordings.results import FORMATS, ResultWriter
+from discofloc_ros.settings import ModelSettings, Settings
+
+_log = logging.getLogger(__name__)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    options.add_map_and_recording(parser)
+    parser.add_argument("--out", type=Path, required=True, metavar="FILE", help="for the poses")
+    parser.add_argument("--format", choices=FORMATS, help="default: tum for a .tum file, else csv")
+    parser.add_argument("--plot", type=Path, metavar="FILE", help="a picture of the result")
+    prior = parser.add_mutually_exclusive_group()
+    prior.add_argument(
+        "--start",
+        type=options.pose,
+        metavar="X,Y,YAW",
+        help="the first pose, in metres and radians",
+    )
+    prior.add_argument("--single", action="store_true", help="each image alone, as in the paper")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    settings = options.from_fields(arguments, Settings)
+    model_settings = options.from_fields(arguments, ModelSettings)
+    recording = options.open_recording(arguments)
+    numbers = select(recording, arguments.frames)
+    table = options.open_table(arguments.map, model_settings)
+    _check_outputs(arguments, recording)
+    if not recording.has_odometry and not arguments.single:
+        if arguments.start:
+            raise InputError(f"{recording.path}: has no odometry to carry --start")
+        _log.warning("%s has no odometry: each image stands alone", recording.path)
+    file_format = arguments.format or ("tum" if arguments.out.suffix.lower() == ".tum" else "csv")
+
+    with ExitStack() as stack:
+        plot = stack.enter_context(replacing(arguments.plot)) if arguments.plot else None
+        out = stack.enter_context(replacing(arguments.out))
+        writer = ResultWriter(
+            stack.enter_context(out.open("w", encoding="utf-8", errors="surrogateescape")),
+            file_format,
+        )
+        localizer = Localizer(table, read_model(model_settings), settings)
+        if arguments.start:
+            localizer.reset(UncertainPose(arguments.start, np.zeros((3, 3))))
+        plotted, single = [], arguments.single or not recording.has_odometry
+        for shot, estimate in replay(localizer, recording, numbers, single):
+            writer.write(shot, *estimate)
+            plotted += [estimate] if plot else []
+        if plot:
+            write_plot(plot, localizer.last.dafpm or localizer.last.belief, plotted)
+
+
+def _check_outputs(arguments: argparse.Namespace, recording: Recording) -> None:
+    """No output may take the place of an input, or of the other output."""
+    if arguments.plot:
+        check_picture_name(arguments.plot)
+    names = "odometry.csv", "poses.csv", "camera.yaml", "mount.yaml", "metadata.yaml"
+    inputs = [
+        *files_of_map(arguments.map),
+        recording.path,
+        *(recording.path / name for name in names),
+    ]
+    inputs += [
+        file for pattern in ("images/*", "*.db3", "*.mcap") for file in recording.path.glob(pattern)
+    ]
+    taken = {path.resolve() for path in inputs}
+    for path in filter(None, (arguments.out, arguments.plot)):
+        if path.resolve() in taken:
+            raise InputError(
+                f"{path}: this command reads or writes that file already; name another"
+            )
+        taken.add(path.resolve())

@@ -1,0 +1,1 @@
+"""The files that a robot reads: maps, calibrations, models and ray tables."""

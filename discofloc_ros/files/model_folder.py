@@ -1,0 +1,64 @@
+"""A model on disk: `config.yaml`, `heads.safetensors` and a card."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import safetensors.torch
+import yaml
+from pydantic import BaseModel
+
+from discofloc_ros.device import choose_device
+from discofloc_ros.errors import InputError
+from discofloc_ros.files.atomic import write_atomically
+from discofloc_ros.files.documents import read_yaml, reading
+from discofloc_ros.perception.backbone import Backbone
+from discofloc_ros.perception.model import Heads, Model
+from discofloc_ros.perception.model_config import FORMAT_VERSION, ModelConfig
+from discofloc_ros.settings import ModelSettings
+
+SHIPPED_MODEL = Path(__file__).parents[1] / "data" / "model"
+CONFIG, WEIGHTS, CARD = "config.yaml", "heads.safetensors", "README.md"
+
+
+class _Versioned(BaseModel):
+    format_version: int
+
+
+def read_model(settings: ModelSettings) -> Model:
+    device = choose_device(settings.device)
+    config, heads = read_heads(Path(settings.model or SHIPPED_MODEL))
+    backbone = Backbone(settings.backbone or config.backbone, config.backbone_layers)
+    return Model(config, backbone, heads, device)
+
+
+def read_heads(folder: Path) -> tuple[ModelConfig, Heads]:
+    version = read_yaml(folder / CONFIG, _Versioned).format_version
+    if version != FORMAT_VERSION:
+        raise InputError(
+            f"{folder / CONFIG}: format version {version}; this release reads {FORMAT_VERSION}"
+        )
+    config = read_yaml(folder / CONFIG, ModelConfig)
+    heads = Heads(config)
+    with reading(folder / WEIGHTS):
+        weights = safetensors.torch.load((folder / WEIGHTS).read_bytes())
+        if not all(tensor.isfinite().all() for tensor in weights.values()):
+            raise InputError("holds weights that are not finite")
+        try:
+            heads.load_state_dict(weights)
+        except RuntimeError as error:
+            raise InputError(f"its weights are not those that {CONFIG} describes") from error
+    return config, heads
+
+
+def write_model(folder: Path, config: ModelConfig, heads: Heads, card: str) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    # Half precision halves the file; running variances can be too large for it.
+    weights = {
+        name: (tensor.half() if tensor.ndim > 1 else tensor).cpu().contiguous()
+        for name, tensor in heads.state_dict().items()
+    }
+    write_atomically(folder / WEIGHTS, safetensors.torch.save(weights))
+    write_atomically(folder / CARD, card.encode())
+    document = yaml.safe_dump(config.model_dump(mode="json"), sort_keys=False)
+    write_atomically(folder / CONFIG, document.encode())

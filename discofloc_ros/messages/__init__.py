@@ -1,0 +1,1 @@
+"""Reading ROS messages without ROS: the same code serves topics and bags."""
