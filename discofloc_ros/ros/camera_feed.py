@@ -1,0 +1,172 @@
+"""Receives images, and pairs each with its calibration, mount and odometry."""
+
+from __future__ import annotations
+
+import time
+from collections import deque
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+from rclpy.qos import DurabilityPolicy, qos_profile_sensor_data
+from rclpy.time import Time
+from sensor_msgs.msg import CameraInfo, CompressedImage, Image
+from tf2_ros import Buffer, TransformException
+
+from discofloc_ros.errors import InputError
+from discofloc_ros.frame import Frame
+from discofloc_ros.geometry.camera import Camera, Mount
+from discofloc_ros.geometry.pose import Pose
+from discofloc_ros.messages.images import decode_image
+from discofloc_ros.messages.optics import COMPRESSED_SUFFIX, Optics, info_topic_of
+from discofloc_ros.messages.transforms import NS_PER_S, frame_name, matrix_of, on_floor, stamp_ns
+from discofloc_ros.ros.endpoints import LATCHED, Endpoints
+from discofloc_ros.ros.node_settings import FlocSettings
+
+_IMAGES_WAITING = 60
+_SILENCE_S = 2.0
+
+
+@dataclass(frozen=True)
+class Capture:
+    """An image that is ready to be used, but not yet decoded: most of the cost is the worker's."""
+
+    message: Any
+    camera: Camera
+    mount: Mount
+    base_in_odom: Pose
+
+    def frame(self) -> Frame:
+        image, stamp_s = decode_image(self.message), stamp_ns(self.message) / NS_PER_S
+        return Frame(image, self.camera, self.mount, self.base_in_odom, stamp_s)
+
+
+class _Missing(Exception):
+    pass
+
+
+class CameraFeed:
+    """Listens to the raw and the compressed topic, and keeps to the one that speaks first."""
+
+    def __init__(
+        self,
+        endpoints: Endpoints,
+        settings: FlocSettings,
+        optics: Optics,
+        transforms: Buffer,
+        deliver: Callable[[Capture], None],
+    ) -> None:
+        self._endpoints, self._settings, self._optics = endpoints, settings, optics
+        self._transforms, self._deliver = transforms, deliver
+        resolve = endpoints.node.resolve_topic_name
+        self._topic, self._info_topic = resolve("image"), resolve("camera_info")
+        if self._info_topic == resolve("camera_info", only_expand=True):
+            self._info_topic = info_topic_of(self._topic)
+        self._subscriptions: dict[str, Any] = {}
+        self._waiting: deque[Any] = deque(maxlen=_IMAGES_WAITING)
+        self._heard_s = self._delivered_s = -_SILENCE_S
+        self._lacking = ""
+        self._latched_info: Any = None
+        self.newest_stamp_ns = 0
+        if optics.needs_info:
+            endpoints.subscribe(
+                CameraInfo, self._info_topic, optics.take_info, qos_profile_sensor_data
+            )
+        self._reconnect()
+        endpoints.every(1.0, self._reconnect)
+        # Waiting for a transform in a callback would keep that transform from arriving.
+        endpoints.every(0.03, self._pair)
+
+    def missing(self) -> str:
+        """The input that is lacking and its likely fix, if any is."""
+        if time.monotonic() - self._heard_s > _SILENCE_S:
+            topics = " or ".join(self._subscriptions)
+            return f"images on {topics}: start the camera, or set the launch argument image:="
+        return self._lacking if time.monotonic() - self._delivered_s > _SILENCE_S else ""
+
+    def odometry_at(self, time_ns: int) -> Pose | None:
+        """The base in the odometry frame; the latest if that at `time_ns` is not known."""
+        for wanted_ns in (time_ns, 0):
+            with suppress(_Missing):
+                return self._odometry(wanted_ns)
+        return None
+
+    def _reconnect(self) -> None:
+        if time.monotonic() - self._heard_s > _SILENCE_S:
+            compressed = self._topic.removesuffix(COMPRESSED_SUFFIX) + COMPRESSED_SUFFIX
+            for topic, kind in {self._topic: Image, compressed: CompressedImage}.items():
+                if topic not in self._subscriptions:
+                    self._subscriptions[topic] = self._endpoints.subscribe(
+                        kind, topic, partial(self._on_image, topic), qos_profile_sensor_data
+                    )
+        if self._optics.camera is None and self._latched_info is None:
+            # A calibration that was sent once, before we started, reaches only a latched reader.
+            senders = self._endpoints.node.get_publishers_info_by_topic(self._info_topic)
+            if any(s.qos_profile.durability == DurabilityPolicy.TRANSIENT_LOCAL for s in senders):
+                self._latched_info = self._endpoints.subscribe(
+                    CameraInfo, self._info_topic, self._optics.take_info, LATCHED
+                )
+
+    def _on_image(self, topic: str, message: Any) -> None:
+        if topic not in self._subscriptions:
+            return
+        for other in set(self._subscriptions) - {topic}:
+            self._endpoints.drop(self._subscriptions.pop(other))
+        self._heard_s = time.monotonic()
+        if stamp_ns(message) == self.newest_stamp_ns and self._settings.use_odometry:
+            # A driver that repeats a frozen image must not keep the pose alive.
+            self._lacking = f"images on {topic} whose stamps advance: they are zero or repeat"
+            return
+        self.newest_stamp_ns = stamp_ns(message)
+        self._waiting.append(message)
+        self._pair()
+
+    def _pair(self) -> None:
+        """Delivers in order what is complete. An image that will never be is passed by later ones."""
+        while self._waiting:
+            capture = self._try(self._waiting[0])
+            if capture is None:
+                later = (self._waiting[index] for index in (len(self._waiting) // 2, -1))
+                if len(self._waiting) == 1 or not any(map(self._try, later)):
+                    return
+            else:
+                self._delivered_s = time.monotonic()
+                self._deliver(capture)
+            self._waiting.popleft()
+
+    def _try(self, message: Any) -> Capture | None:
+        try:
+            return self._capture(message)
+        except _Missing as lack:
+            self._lacking = str(lack)
+        except InputError as fault:
+            self._lacking = f"a usable camera mount: {fault}"
+        return None
+
+    def _capture(self, message: Any) -> Capture:
+        if self._optics.camera is None:
+            raise _Missing(
+                f"camera info on {self._info_topic}: calibrate the camera, or set camera_calibration"
+            )
+        time_ns, optical = stamp_ns(message), frame_name(message.header.frame_id)
+        base_in_odom = self._odometry(time_ns) if self._settings.use_odometry else Pose()
+        advice = "publish the camera's place on the robot, or set base_frame_id or camera_mount"
+        mount = self._optics.mount(
+            partial(self._look_up, self._settings.base_frame_id, optical, time_ns, advice)
+        )
+        return Capture(message, self._optics.camera, mount, base_in_odom)
+
+    def _odometry(self, time_ns: int) -> Pose:
+        advice = "start odometry, and check odom_frame_id, base_frame_id and use_sim_time"
+        frames = self._settings.odom_frame_id, self._settings.base_frame_id
+        return on_floor(self._look_up(*frames, time_ns, advice))
+
+    def _look_up(self, target: str, source: str, time_ns: int, advice: str) -> np.ndarray:
+        try:
+            found = self._transforms.lookup_transform(target, source, Time(nanoseconds=time_ns))
+        except TransformException as error:
+            raise _Missing(f"TF from {target!r} to {source!r}: {advice} ({error})") from error
+        return matrix_of(found.transform)

@@ -1,0 +1,128 @@
+"""What the localizer thinks, for RViz. A message is made only if somebody reads it."""
+
+from __future__ import annotations
+
+import math
+import threading
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import torch
+from geometry_msgs.msg import PoseArray
+from nav_msgs.msg import OccupancyGrid
+from sensor_msgs.msg import Image, LaserScan
+from std_msgs.msg import Header
+
+from discofloc_ros import drawing
+from discofloc_ros.geometry import range_bins
+from discofloc_ros.geometry.pose import Pose
+from discofloc_ros.matching.grid import CELL_M
+from discofloc_ros.matching.volume import Volume
+from discofloc_ros.ros import conversions
+from discofloc_ros.ros.endpoints import LATCHED, Endpoints
+from discofloc_ros.ros.grid_map import GridMap, grid_map_message
+from discofloc_ros.ros.node_settings import FlocSettings
+from discofloc_ros.ros.worker import Result
+
+# RViz's costmap palette is transparent at 0, and runs from blue to red up to 98.
+_PALETTE_TOP = 98
+_SCAN_BEAMS = 720
+
+
+class Displays:
+    def __init__(self, endpoints: Endpoints, settings: FlocSettings) -> None:
+        self._settings, self._lock = settings, threading.Lock()
+        makers: list[tuple[Any, str, Callable[[Result], Any]]] = [
+            (OccupancyGrid, "dafpm", lambda result: self._map(result, result.update.dafpm)),
+            (OccupancyGrid, "belief", lambda result: self._map(result, result.update.belief)),
+            (GridMap, "grid_map", self._grid_map),
+            (PoseArray, "candidates", self._candidates),
+            (LaserScan, "scan", self._scan),
+            (Image, "debug_image", self._debug_image),
+        ]
+        self._makers = {
+            endpoints.publisher(kind, f"~/{name}", LATCHED): make
+            for kind, name, make in makers
+            if kind
+        }
+        self._shown: dict[Any, Result] = {}
+
+    def show(self, result: Result) -> None:
+        """Called again and again, so that a reader who joins a robot at rest sees it too."""
+        for publisher, make in self._makers.items():
+            with self._lock:
+                if not self._makers or self._shown.get(publisher) is result:
+                    continue
+                if publisher.get_subscription_count():
+                    self._shown[publisher] = result
+                    publisher.publish(make(result))
+
+    def close(self) -> None:
+        with self._lock:
+            self._makers = {}
+
+    def _header(self, result: Result, frame_id: str = "") -> Header:
+        return conversions.header(frame_id or self._settings.global_frame_id, result.stamp_ns)
+
+    def _map(self, result: Result, volume: Volume | None) -> OccupancyGrid:
+        assert volume is not None
+        cells = np.round(_PALETTE_TOP * drawing.brightness(volume.image()))
+        return conversions.grid_message(
+            self._header(result), cells, CELL_M, volume.grid.plan.plan_in_map
+        )
+
+    def _grid_map(self, result: Result) -> Any:
+        update, grid = result.update, result.update.belief.grid
+        assert update.dafpm is not None
+        dpm = torch.zeros_like(grid.prior)
+        if update.candidates is not None:
+            dpm.index_add_(0, update.candidates.modes.cells, update.candidates.dpm)
+        layers = {
+            "dafpm": update.dafpm.image(math.nan),
+            "dpm": grid.image(dpm, math.nan),
+            "belief": update.belief.image(math.nan),
+        }
+        return grid_map_message(self._header(result), layers, CELL_M, grid.plan.plan_in_map)
+
+    def _candidates(self, result: Result) -> PoseArray:
+        belief, candidates = result.update.belief, result.update.candidates
+        modes = candidates.modes if candidates else belief.modes(self._settings.candidates)
+        plan_in_map, base_in_camera = (
+            belief.grid.plan.plan_in_map,
+            result.frame.mount.camera_in_base.inverse(),
+        )
+        poses = [plan_in_map @ Pose(*camera) @ base_in_camera for camera in modes.poses.tolist()]
+        return PoseArray(
+            header=self._header(result), poses=list(map(conversions.pose_message, poses))
+        )
+
+    def _scan(self, result: Result) -> LaserScan:
+        """In the base frame, since TF has no level frame at the camera. 0 is no reading."""
+        rays, step = result.update.rays, math.tau / _SCAN_BEAMS
+        assert rays is not None
+        ends = rays.ranges_m()[:, None] * np.stack([np.cos(rays.angles), np.sin(rays.angles)], 1)
+        x, y = result.frame.mount.camera_in_base.apply(ends).T
+        ranges = np.zeros(_SCAN_BEAMS)
+        ranges[np.round((np.arctan2(y, x) + math.pi) / step).astype(int) % _SCAN_BEAMS] = np.hypot(
+            x, y
+        )
+        return LaserScan(
+            header=self._header(result, self._settings.base_frame_id),
+            angle_min=-math.pi,
+            angle_max=math.pi - step,
+            angle_increment=step,
+            range_min=range_bins.MIN_M / 2,
+            range_max=range_bins.MAX_M * 2,
+            ranges=conversions.packed("f", ranges),
+        )
+
+    def _debug_image(self, result: Result) -> Image:
+        assert result.update.rays is not None
+        image = drawing.wall_line(result.frame, result.update.rays)
+        height, width = image.shape[:2]
+        header = self._header(result, self._settings.base_frame_id)
+        data = conversions.packed("B", image)
+        return Image(
+            header=header, height=height, width=width, encoding="rgb8", step=3 * width, data=data
+        )

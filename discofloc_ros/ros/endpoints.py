@@ -1,0 +1,70 @@
+"""Publishers, subscriptions, services and timers that come and go together."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from rclpy.clock import Clock, ClockType
+from rclpy.node import Node
+from rclpy.qos import DurabilityPolicy, QoSProfile
+
+from discofloc_ros.ros.log import Log
+
+LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+
+
+class Endpoints:
+    """An exception in a callback would end the executor; here it is logged instead."""
+
+    def __init__(self, node: Node, log: Log) -> None:
+        self.node, self.log = node, log
+        self._closers: dict[Any, Callable[[Any], Any]] = {}
+
+    def publisher(self, message_type: Any, topic: str, qos: QoSProfile | int) -> Any:
+        publisher = self.node.create_publisher(message_type, topic, qos)
+        return self._kept(publisher, self.node.destroy_publisher)
+
+    def subscribe(
+        self, message_type: Any, topic: str, callback: Callable[[Any], None], qos: QoSProfile | int
+    ) -> Any:
+        name = self.node.resolve_topic_name(topic)
+
+        def guarded(message: Any) -> None:
+            with self.log.guard(name):
+                callback(message)
+
+        subscription = self.node.create_subscription(message_type, topic, guarded, qos)
+        return self._kept(subscription, self.node.destroy_subscription)
+
+    def serve(self, service_type: Any, name: str, callback: Callable[[Any], None]) -> None:
+        """For services with an empty reply."""
+
+        def guarded(request: Any, response: Any) -> Any:
+            with self.log.guard(name):
+                callback(request)
+            return response
+
+        self._kept(self.node.create_service(service_type, name, guarded), self.node.destroy_service)
+
+    def every(self, period_s: float, callback: Callable[[], None], steady: bool = True) -> None:
+        """A steady timer runs on while simulated time stands still."""
+        clock = Clock(clock_type=ClockType.STEADY_TIME) if steady else None
+        timer = self.node.create_timer(period_s, partial(self._tick, callback), clock=clock)
+        self._kept(timer, self.node.destroy_timer)
+
+    def drop(self, endpoint: Any) -> None:
+        self._closers.pop(endpoint)(endpoint)
+
+    def close(self) -> None:
+        for endpoint in list(self._closers):
+            self.drop(endpoint)
+
+    def _tick(self, callback: Callable[[], None]) -> None:
+        with self.log.guard(callback.__name__.strip("_")):
+            callback()
+
+    def _kept(self, endpoint: Any, closer: Callable[[Any], Any]) -> Any:
+        self._closers[endpoint] = closer
+        return endpoint

@@ -1,0 +1,165 @@
+"""The localizer as a lifecycle node with AMCL's interface."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from geometry_msgs.msg import PoseWithCovarianceStamped
+from nav_msgs.msg import OccupancyGrid
+from rclpy.clock import JumpThreshold
+from rclpy.duration import Duration
+from std_msgs.msg import UInt8MultiArray
+from std_srvs.srv import Empty
+from tf2_ros import Buffer, TransformBroadcaster, TransformListener
+
+from discofloc_ros.device import choose_device
+from discofloc_ros.geometry.floor_plan import FloorPlan
+from discofloc_ros.geometry.pose import Pose, UncertainPose
+from discofloc_ros.messages.optics import Optics
+from discofloc_ros.messages.transforms import NS_PER_S, frame_name, stamp_ns
+from discofloc_ros.ros import conversions
+from discofloc_ros.ros.camera_feed import CameraFeed, Capture
+from discofloc_ros.ros.displays import Displays
+from discofloc_ros.ros.endpoints import LATCHED
+from discofloc_ros.ros.health import SEARCHING, Condition, Health
+from discofloc_ros.ros.managed_node import ManagedNode
+from discofloc_ros.ros.node_settings import FlocSettings
+from discofloc_ros.ros.optional import optional_type
+from discofloc_ros.ros.pose_output import PoseOutput
+from discofloc_ros.ros.worker import Result, Seed, Worker
+
+_BACK_IN_TIME = JumpThreshold(min_forward=None, min_backward=Duration(seconds=-1))
+
+
+class FlocNode(ManagedNode[FlocSettings]):
+    def __init__(self) -> None:
+        super().__init__("floc", FlocSettings)
+        self._transforms = Buffer()
+        self._listener = TransformListener(self._transforms, self)
+        self._broadcaster = TransformBroadcaster(self)
+        # A bag that loops turns time back, and Humble's buffer would then refuse all that is new.
+        self._time_jumps = self.get_clock().create_jump_callback(
+            _BACK_IN_TIME, post_callback=lambda _: self._transforms.clear()
+        )
+        self._latest: Result | None = None
+        self._remembered: Seed | None = None
+        self._given_while_inactive: Any = None
+
+    def set_up(self, settings: FlocSettings) -> None:
+        choose_device(settings.device)
+        self._given, endpoints = settings, self.while_configured
+        self._optics = Optics(settings, self.resolve_topic_name("image"))
+        self._plan: FloorPlan | None = None
+        endpoints.subscribe(OccupancyGrid, settings.map_topic, self._on_map, LATCHED)
+        endpoints.subscribe(UInt8MultiArray, "ray_table", self._on_table, LATCHED)
+        endpoints.subscribe(PoseWithCovarianceStamped, "initialpose", self._on_initial_pose, 10)
+        endpoints.serve(Empty, "reinitialize_global_localization", self._on_search_anew)
+        endpoints.serve(Empty, "request_nomotion_update", lambda _: self._worker.force_update())
+        if service := optional_type("nav2_msgs.srv", "SetInitialPose"):
+            endpoints.serve(
+                service, "set_initial_pose", lambda ask: self._on_initial_pose(ask.pose)
+            )
+        self._worker = Worker(settings, self.log, self._on_processed, self._show)
+
+    def start(self) -> None:
+        settings, endpoints = self._given, self.while_active
+        self._output = PoseOutput(endpoints, settings, self._broadcaster)
+        self._displays = Displays(endpoints, settings)
+        self._health = Health(endpoints, self._condition)
+        self._feed = CameraFeed(
+            endpoints, settings, self._optics, self._transforms, self._on_capture
+        )
+        seed = self._remembered
+        if seed is None and settings.set_initial_pose:
+            pose = Pose(settings.initial_x, settings.initial_y, settings.initial_yaw)
+            seed = Seed(UncertainPose(pose, np.zeros((3, 3))), self._feed.odometry_at(0))
+        self._worker.restart(seed)
+        message, self._given_while_inactive = self._given_while_inactive, None
+        if message is not None:
+            self._on_initial_pose(message)
+
+    def stop(self) -> None:
+        self._worker.restart(None)
+        latest, self._latest, self._remembered = self._latest, None, None
+        if latest and latest.update.localized and not self._given.always_reset_initial_pose:
+            self._remembered = Seed(latest.update.base_in_map, latest.frame.base_in_odom)
+        self._output.close()
+        self._displays.close()
+
+    def tear_down(self) -> None:
+        self._worker.close()
+
+    def _on_map(self, message: Any) -> None:
+        if self._plan is not None and self._given.first_map_only:
+            return
+        plan, old = conversions.plan_of(message), self._plan
+        if old and (old.fingerprint, old.plan_in_map) == (plan.fingerprint, plan.plan_in_map):
+            return
+        if frame_name(message.header.frame_id) != self._given.global_frame_id:
+            self.log.warn(
+                f"the map's frame is {message.header.frame_id!r}; it is taken to be "
+                f"global_frame_id, {self._given.global_frame_id!r}"
+            )
+        if abs(plan.plan_in_map.yaw) > 1e-6:
+            self.log.warn("the map's origin has a yaw: we honour it, but Nav2's costmap will not")
+        self._plan = plan
+        self._worker.set_plan(
+            plan, table_expected=self.count_publishers(self.resolve_topic_name("ray_table")) > 0
+        )
+
+    def _on_table(self, message: Any) -> None:
+        self._worker.offer_table(bytes(message.data))
+
+    def _on_initial_pose(self, message: Any) -> None:
+        base_in_map = conversions.initial_pose_of(message, self._given.global_frame_id)
+        if self.is_active:
+            self._worker.restart(Seed(base_in_map, self._feed.odometry_at(stamp_ns(message))))
+        else:
+            self._given_while_inactive = message
+
+    def _on_search_anew(self, _: Any) -> None:
+        self._worker.restart(None)
+        self._latest = self._remembered = self._given_while_inactive = None
+        if self.is_active:
+            self._output.distrust()
+
+    def _on_capture(self, capture: Capture) -> None:
+        self._output.note_image(self._feed.newest_stamp_ns)
+        self._worker.add(capture)
+
+    def _on_processed(self, result: Result | None) -> None:
+        """On the worker's thread."""
+        if not self.is_active:
+            return
+        if result is not None:
+            self._latest = result
+            self._health.note_update(
+                (self.get_clock().now().nanoseconds - result.stamp_ns) / NS_PER_S
+            )
+        self._output.take(result)
+
+    def _show(self) -> None:
+        """On the worker's thread."""
+        if self.is_active and (latest := self._latest):
+            self._displays.show(latest)
+
+    def _condition(self) -> Condition:
+        worker, missing = self._worker, []
+        if not worker.device:
+            missing.append(f"the model: {worker.model_fault or 'it is loading'}")
+        if self._plan is None:
+            topic = self.resolve_topic_name(self._given.map_topic)
+            missing.append(
+                f"a map on {topic}: start a map server, or set the launch argument map:="
+            )
+        elif worker.device and not worker.has_table:
+            missing.append("the map's ray table: it is being cast, unless an error above says not")
+        missing += filter(None, [self._feed.missing()])
+        if missing:
+            return Condition("waiting", [f"waiting for {what}" for what in missing], worker.device)
+        if self._output.localized:
+            return Condition("localized", [], worker.device)
+        if not self._given.use_odometry:
+            return Condition("single images", [], worker.device)
+        return Condition("searching", [SEARCHING], worker.device)

@@ -1,0 +1,50 @@
+"""The nodes' entry points. Imports come late, so that a missing package gets a clear message."""
+
+from __future__ import annotations
+
+import importlib
+import os
+import signal
+import sys
+import threading
+from typing import NoReturn
+
+from discofloc_ros.errors import missing_package
+
+
+def floc_node() -> None:
+    _run("floc_node", "FlocNode")
+
+
+def ray_table_node() -> None:
+    _run("ray_table_node", "RayTableNode")
+
+
+def _run(module: str, class_name: str) -> NoReturn:
+    # Our own handler: KeyboardInterrupt could strike anywhere, in an import as in a callback.
+    stopping = threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: stopping.set())
+    os.environ.setdefault("OPENCV_LOG_LEVEL", "OFF")
+    try:
+        import rclpy
+        from rclpy.executors import SingleThreadedExecutor
+        from rclpy.signals import SignalHandlerOptions
+
+        node_class = getattr(importlib.import_module(f"discofloc_ros.ros.{module}"), class_name)
+    except ImportError as error:
+        sys.exit(f"{module}: {missing_package(error)}")
+
+    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    node, executor = node_class(), SingleThreadedExecutor()
+    executor.add_node(node)
+    node.start_if_automatic()
+    while not stopping.is_set():
+        # rclpy raises for a lifecycle request that the state does not allow.
+        with node.log.guard("executor"):
+            executor.spin_once(timeout_sec=0.2)
+    node.wind_down()
+    rclpy.shutdown()
+    # A thread inside torch cannot be interrupted, and would hold up or abort a normal exit.
+    sys.stdout.flush()
+    os._exit(0)

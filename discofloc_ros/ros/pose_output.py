@@ -1,0 +1,124 @@
+"""What the rest of the robot acts on: the pose, `localized`, and map to odom."""
+
+from __future__ import annotations
+
+import threading
+
+import numpy as np
+from geometry_msgs.msg import PoseWithCovarianceStamped, TransformStamped
+from std_msgs.msg import Bool
+from tf2_ros import TransformBroadcaster
+
+from discofloc_ros.geometry.pose import Pose
+from discofloc_ros.messages.transforms import NS_PER_S
+from discofloc_ros.ros import conversions
+from discofloc_ros.ros.endpoints import LATCHED, Endpoints
+from discofloc_ros.ros.node_settings import FlocSettings
+from discofloc_ros.ros.worker import Result
+
+_TF_PERIOD_S = 0.05
+
+
+class PoseOutput:
+    """Nav2 drives on whatever TF says, so TF flows only while the pose is trusted and fresh.
+
+    `take` is called from the worker's thread, the rest from the executor's.
+    """
+
+    def __init__(
+        self, endpoints: Endpoints, settings: FlocSettings, broadcaster: TransformBroadcaster
+    ) -> None:
+        self._settings, self._broadcaster = settings, broadcaster
+        self._log, self._clock = endpoints.log, endpoints.node.get_clock()
+        self._lock = threading.Lock()
+        self._pose = endpoints.publisher(PoseWithCovarianceStamped, "~/pose", LATCHED)
+        self._amcl_pose = None
+        if endpoints.node.get_name() == "amcl":
+            self._amcl_pose = endpoints.publisher(PoseWithCovarianceStamped, "amcl_pose", LATCHED)
+        self._flag = endpoints.publisher(Bool, "~/localized", LATCHED)
+        self._flag.publish(Bool(data=False))
+        self._odom_in_map: Pose | None = None
+        self._processed_ns = self._sensor_lead_ns = self._sent_ns = 0
+        self._open = True
+        self.localized = False
+        endpoints.every(_TF_PERIOD_S, self._broadcast)
+
+    def note_image(self, image_stamp_ns: int) -> None:
+        """TF is stamped in the sensors' time, which a replay does not share with our clock."""
+        self._sensor_lead_ns = image_stamp_ns - self._clock.now().nanoseconds
+
+    def take(self, result: Result | None) -> None:
+        """Images were processed; `result` is None if the robot had not moved enough."""
+        with self._lock:
+            if not self._open:
+                return
+            if result is not None:
+                self._publish(result)
+            self._processed_ns = self._clock.now().nanoseconds
+        if result is not None:
+            self._broadcast()
+
+    def distrust(self) -> None:
+        with self._lock:
+            self._odom_in_map = None
+            self._announce(False, "searching the whole map")
+
+    def close(self) -> None:
+        with self._lock:
+            self._announce(False, "the node is inactive")
+            self._open = False
+
+    def _publish(self, result: Result) -> None:
+        base_in_map, self._odom_in_map = result.update.base_in_map, None
+        if not (np.isfinite(base_in_map.pose).all() and np.isfinite(base_in_map.covariance).all()):
+            raise FloatingPointError("the pose is not finite")
+        header = conversions.header(self._settings.global_frame_id, result.stamp_ns)
+        message = conversions.uncertain_pose_message(header, base_in_map)
+        self._pose.publish(message)
+        if result.update.localized:
+            self._odom_in_map = base_in_map.pose @ result.frame.base_in_odom.inverse()
+            if self._amcl_pose is not None:
+                self._amcl_pose.publish(message)
+
+    def _broadcast(self) -> None:
+        with self._lock:
+            now_ns, odom_in_map = self._clock.now().nanoseconds, self._odom_in_map
+            if not self._open:
+                return
+            if odom_in_map is None:
+                self._announce(False, "the images no longer confirm the pose")
+            elif abs(now_ns - self._processed_ns) > self._settings.image_timeout * NS_PER_S:
+                self._announce(
+                    False, f"no image was processed for {self._settings.image_timeout:g} s"
+                )
+            else:
+                self._announce(True, "")
+                if self._settings.tf_broadcast:
+                    self._send(odom_in_map, now_ns)
+
+    def _send(self, odom_in_map: Pose, now_ns: int) -> None:
+        tolerance_ns = round(self._settings.transform_tolerance * NS_PER_S)
+        time_ns = now_ns + self._sensor_lead_ns + tolerance_ns
+        if self._sent_ns - NS_PER_S < time_ns <= self._sent_ns:
+            time_ns = self._sent_ns + 1  # Listeners ignore a stamp that they have seen.
+        self._sent_ns, pose = time_ns, conversions.pose_message(odom_in_map)
+        link = TransformStamped(
+            header=conversions.header(self._settings.global_frame_id, time_ns),
+            child_frame_id=self._settings.odom_frame_id,
+        )
+        link.transform.translation.x, link.transform.translation.y = (
+            pose.position.x,
+            pose.position.y,
+        )
+        link.transform.rotation = pose.orientation
+        self._broadcaster.sendTransform(link)
+
+    def _announce(self, localized: bool, why_not: str) -> None:
+        if localized == self.localized:
+            return
+        self.localized = localized
+        self._flag.publish(Bool(data=localized))
+        if localized:
+            self._log.info("localized")
+        else:
+            self._log.warn(f"not localized, and map to odom has stopped: {why_not}")

@@ -1,0 +1,208 @@
+"""The thread that owns the localizer, so that the executor never waits for inference."""
+
+from __future__ import annotations
+
+import threading
+import time
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+from discofloc_ros.errors import InputError
+from discofloc_ros.files.documents import reading
+from discofloc_ros.files.model_folder import read_model
+from discofloc_ros.files.table_file import table_from_bytes
+from discofloc_ros.frame import Frame
+from discofloc_ros.geometry.floor_plan import FloorPlan
+from discofloc_ros.geometry.pose import Pose, UncertainPose
+from discofloc_ros.localizer import Localizer, Update
+from discofloc_ros.matching.grid import Grid
+from discofloc_ros.matching.ray_table import RayTable
+from discofloc_ros.messages.transforms import stamp_ns
+from discofloc_ros.perception.model import Model
+from discofloc_ros.ros.camera_feed import Capture
+from discofloc_ros.ros.log import Log
+from discofloc_ros.ros.node_settings import FlocSettings
+
+_IMAGES_KEPT = 16
+_IDLE_S = 0.3
+_TABLE_PATIENCE_S = 20.0
+_MODEL_RETRY_S = 10.0
+
+
+@dataclass(frozen=True)
+class Result:
+    """An update, and the frame that it was made from."""
+
+    update: Update
+    frame: Frame
+    stamp_ns: int
+
+
+@dataclass(frozen=True)
+class Seed:
+    """A pose to start from, and what odometry read there if that is known."""
+
+    base_in_map: UncertainPose
+    base_in_odom: Pose | None
+
+
+class Worker:
+    """The public methods are for the executor's thread, and return at once.
+
+    `report` is called after each round in which images were processed, with the update if one was
+    due; `idle` after every round.
+    """
+
+    def __init__(
+        self,
+        settings: FlocSettings,
+        log: Log,
+        report: Callable[[Result | None], None],
+        idle: Callable[[], None],
+    ) -> None:
+        self._settings, self._log, self._report, self._idle = settings, log, report, idle
+        self._captures: deque[Capture] = deque(maxlen=_IMAGES_KEPT)
+        self._orders: deque[tuple[str, Callable[[], None]]] = deque()
+        self._wake, self._running = threading.Event(), True
+        self._model: Model | None = None
+        self._localizer: Localizer | None = None
+        self._plan: FloorPlan | None = None
+        self._seed: Seed | None = None
+        self._table_bytes = b""
+        self._model_due_s = self._plan_due_s = 0.0
+        self._reporting = threading.Lock()
+        self._forced = self._superseded = False
+        self.model_fault = ""
+        threading.Thread(target=self._run, name="inference", daemon=True).start()
+
+    @property
+    def device(self) -> str:
+        return str(self._model.device) if self._model else ""
+
+    @property
+    def has_table(self) -> bool:
+        return self._localizer is not None
+
+    def add(self, capture: Capture) -> None:
+        self._captures.append(capture)
+        self._wake.set()
+
+    def set_plan(self, plan: FloorPlan, table_expected: bool) -> None:
+        self._order("map", partial(self._take_plan, plan, table_expected))
+
+    def offer_table(self, content: bytes) -> None:
+        self._table_bytes = content
+        self._wake.set()
+
+    def restart(self, seed: Seed | None) -> None:
+        """From a pose, or from anywhere. In that case the work under way is never reported."""
+        with self._reporting:
+            self._superseded |= seed is None
+            self._order("initial pose", partial(self._restart, seed))
+
+    def force_update(self) -> None:
+        self._forced = True
+
+    def close(self) -> None:
+        self._running = False
+        self._wake.set()
+
+    def _order(self, source: str, order: Callable[[], None]) -> None:
+        self._orders.append((source, order))
+        self._wake.set()
+
+    def _run(self) -> None:
+        while self._running:
+            self._wake.clear()
+            with self._log.guard("model"):
+                self._load_model()
+            while self._orders:
+                source, order = self._orders.popleft()
+                with self._log.guard(source):
+                    order()
+            with self._log.guard("map"):
+                self._load_plan()
+            with self._log.guard("inference"):
+                self._process()
+            with self._log.guard("display"):
+                self._idle()
+            self._wake.wait(_IDLE_S)
+
+    def _load_model(self) -> None:
+        """Tries again now and then: the network for the backbone's download may come up late."""
+        if self._model is not None or time.monotonic() < self._model_due_s:
+            return
+        self._model_due_s = time.monotonic() + _MODEL_RETRY_S
+        try:
+            self._model = read_model(self._settings)
+        except InputError as error:
+            self.model_fault = str(error)
+            raise
+        self._log.info(f"running {self._model.config.backbone} on device {self._model.device}")
+
+    def _take_plan(self, plan: FloorPlan, table_expected: bool) -> None:
+        self._plan = plan
+        self._plan_due_s = time.monotonic() + _TABLE_PATIENCE_S * table_expected
+
+    def _load_plan(self) -> None:
+        if self._plan is None or self._model is None:
+            return
+        if not self._table_bytes and time.monotonic() < self._plan_due_s and not self._localizer:
+            return
+        plan, self._plan = self._plan, None
+        table = self._table_for(Grid(plan, self._model.device))
+        if self._localizer is None:
+            self._localizer = Localizer(table, self._model, self._settings)
+            with self._log.guard("initial pose"):
+                self._restart(self._seed)
+        else:
+            self._localizer = self._localizer.on_another_map(table)
+
+    def _table_for(self, grid: Grid) -> RayTable:
+        try:
+            with reading("the published ray table"):
+                if not self._table_bytes:
+                    raise InputError("there is none")
+                table = table_from_bytes(self._table_bytes, grid)
+        except InputError as error:
+            self._log.info(f"{error}; casting our own")
+            return RayTable.cast(grid)
+        self._log.info("using the published ray table")
+        return table
+
+    def _restart(self, seed: Seed | None) -> None:
+        if self._localizer is None:
+            self._seed = seed
+        elif seed is None:
+            self._localizer.reset()
+        else:
+            self._localizer.reset(seed.base_in_map, seed.base_in_odom)
+
+    def _process(self) -> None:
+        """The cheap step for every image that waits, the costly one for the newest."""
+        with self._reporting:
+            if self._orders:
+                return
+            self._superseded = False
+        localizer, newest = self._localizer, None
+        captures = [self._captures.popleft() for _ in range(len(self._captures))]
+        if localizer is None:
+            return
+        alone = not self._settings.use_odometry
+        for capture in captures[-1:] if alone else captures:
+            with self._log.guard("image"):
+                frame = capture.frame()
+                if not alone:
+                    localizer.follow(frame)
+                newest = frame, stamp_ns(capture.message)
+        if newest is None:
+            return
+        due = alone or self._forced or localizer.is_due(newest[0])
+        if due:
+            self._forced = False
+            (localizer.locate_alone if alone else localizer.update)(newest[0])
+        with self._reporting:
+            if self._running and not self._superseded:
+                self._report(Result(localizer.last, *newest) if due else None)
