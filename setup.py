@@ -1,9 +1,11 @@
 # The metadata is here because a [project] table in pyproject.toml breaks colcon's build.
 from glob import glob
+from pathlib import Path
 
 from setuptools import find_packages, setup
 
 NAME = "discofloc_ros"
+REQUIREMENTS = Path(__file__).with_name("requirements.txt").read_text().splitlines()
 
 setup(
     name=NAME,
@@ -19,15 +21,7 @@ setup(
         (f"share/{NAME}/launch", glob("launch/*.py")),
         (f"share/{NAME}/config", glob("config/*")),
     ],
-    # Nothing here may need a newer NumPy than Humble's 1.21, or pip would replace a robot's own.
-    install_requires=[
-        "pydantic>=2.5",
-        "PyYAML",
-        "rosbags>=0.10.11",
-        "safetensors>=0.4",
-        "tqdm",
-        "transformers>=4.40",
-    ],
+    install_requires=[line for line in REQUIREMENTS if not line.startswith("#")],
     extras_require={
         "standalone": ["numpy", "opencv-python-headless", "torch"],
         "train": ["moderngl", "pillow", "trimesh>=4.6"],

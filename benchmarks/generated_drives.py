@@ -1,0 +1,71 @@
+"""Accuracy on drives through ten generated buildings that training has not seen.
+
+Usage: python benchmarks/generated_drives.py WORK_DIR
+"""
+
+from __future__ import annotations
+
+import sys
+from pathlib import Path
+
+import numpy as np
+
+from discofloc_ros.cli.options import open_table
+from discofloc_ros.evaluation.figures import Figures, Share
+from discofloc_ros.evaluation.protocol import evaluate
+from discofloc_ros.evaluation.report import as_table
+from discofloc_ros.files.model_folder import read_model
+from discofloc_ros.recordings.folder import FolderRecording
+from discofloc_ros.recordings.generated import Drive, write_drive
+from discofloc_ros.settings import ModelSettings, Settings
+from discofloc_ros.world.catalog import DEBIAN_FURNITURE, load_catalog
+from discofloc_ros.world.renderer import Renderer
+
+# Lens and pitch and yaw in degrees, height in metres.
+CAMERAS = [
+    {"lens": 70, "height": 0.3, "pitch": -10},
+    {"lens": 90, "height": 0.3},
+    {"lens": 110, "height": 0.5, "pitch": -15},
+    {"lens": 50, "height": 1.2},
+    {"lens": 80, "height": 1.0, "yaw": 90},
+    {"lens": 100, "height": 1.8, "pitch": 20},
+    {"lens": 65, "height": 1.5, "pitch": 10},
+    {"lens": 87, "height": 0.2, "pitch": -5},
+    {"lens": 75, "height": 0.8, "yaw": 180},
+    {"lens": 60, "height": 1.6},
+]
+DRIVES = [Drive(seed=seed, images=300, **camera) for seed, camera in enumerate(CAMERAS)]
+
+
+def pooled(drives: list[Figures]) -> Figures:
+    """Counts add up; of the other figures, the median drive's."""
+    columns = {name: [figures[name] for figures in drives] for name in drives[0]}
+    return {
+        name: Share(*np.sum(values, axis=0).tolist())
+        if isinstance(values[0], Share)
+        else float(np.median(values))
+        for name, values in columns.items()
+    }
+
+
+def main(work: Path) -> None:
+    folders = [work / f"drive{drive.seed}" for drive in DRIVES]
+    if not all((folder / "map.yaml").exists() for folder in folders):
+        catalog = load_catalog(DEBIAN_FURNITURE)
+        renderer = Renderer(catalog.textures)
+        for folder, drive in zip(folders, DRIVES, strict=True):
+            write_drive(folder, drive, catalog, renderer)
+    model, results = read_model(ModelSettings()), []
+    for folder in folders:
+        recording, table = (
+            FolderRecording(folder),
+            open_table(folder / "plan.yaml", ModelSettings()),
+        )
+        numbers = range(len(recording))
+        shots, truth = recording.shots(numbers), recording.true_poses(numbers)
+        results.append(evaluate(table, model, Settings(), shots, truth, ["success", "tracking"]))
+    print(as_table({column: pooled([r[column] for r in results]) for column in results[0]}))
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))

@@ -1,0 +1,80 @@
+"""Feeds the running node 640x480 images at 30 Hz, and watches its memory, delay and TF.
+
+The demo drive is played to and fro at four images a second, each repeated to fill 30 Hz.
+Usage, in the tests' venv: PYTHONPATH=.:test python benchmarks/soak.py MINUTES
+"""
+
+from __future__ import annotations
+
+import sys
+import tempfile
+import time
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from support import prepare_ros
+
+prepare_ros()
+
+from geometry_msgs.msg import PoseWithCovarianceStamped  # noqa: E402
+from tf2_msgs.msg import TFMessage  # noqa: E402
+
+from discofloc_ros.cli.demo import DEMO  # noqa: E402
+from discofloc_ros.messages.transforms import NS_PER_S, stamp_ns  # noqa: E402
+from discofloc_ros.recordings.folder import FolderRecording  # noqa: E402
+from support.robot import Robot  # noqa: E402
+
+RATE_HZ, DRIVE_HZ, SIZE = 30, 4, (640, 480)
+
+
+def resident_mb(pid: int) -> int:
+    return int(Path(f"/proc/{pid}/status").read_text().split("VmRSS:")[1].split()[0]) // 1000
+
+
+def main(minutes: int, robot: Robot) -> None:
+    recording = FolderRecording(DEMO)
+    frames = [
+        replace(frame, image=cv2.resize(frame.image, SIZE), camera=frame.camera.resized(*SIZE))
+        for _, _, frame in recording.shots(range(len(recording)))
+    ]
+    robot.start("ray_table_node", map=str(DEMO / "plan.yaml"))
+    node = robot.start("floc_node")
+    robot.place(frames[0], recording.true_poses(range(1))[0])
+    poses_ns: list[tuple[int, int]] = []
+    tf_s: list[float] = []
+
+    def on_tf(message: TFMessage) -> None:
+        if message.transforms[0].header.frame_id == "map":
+            tf_s.append(time.monotonic())
+
+    def on_pose(message: PoseWithCovarianceStamped) -> None:
+        poses_ns.append((stamp_ns(message), time.time_ns()))
+
+    robot.node.create_subscription(TFMessage, "/tf", on_tf, 100)
+    robot.node.create_subscription(PoseWithCovarianceStamped, "/floc/pose", on_pose, 100)
+    frames, memory_mb, started = frames + frames[::-1], [], time.monotonic()
+    for tick in range(minutes * 60 * RATE_HZ):
+        time.sleep(max(0, started + tick / RATE_HZ - time.monotonic()))
+        robot.show(frames[tick * DRIVE_HZ // RATE_HZ % len(frames)])
+        if (tick + 1) % (60 * RATE_HZ) == 0:
+            memory_mb.append(resident_mb(node.popen.pid))
+            # Else this process grows, and its collector's pauses would pass for gaps.
+            robot.heard["/tf"].clear()
+            robot.poses.clear()
+
+    taken_s, arrived_s = (np.array(poses_ns) - poses_ns[0][0]).T / NS_PER_S
+    overtaken = np.searchsorted(taken_s, arrived_s) - np.arange(len(taken_s)) - 1
+    median_s, worst_s = np.percentile(arrived_s - taken_s, [50, 100])
+    print(f"memory by minute, MB: {memory_mb}")
+    print(f"{len(taken_s)} poses; delay: median {median_s:.2f} s, worst {worst_s:.2f} s")
+    print(f"most updates whose images were taken before an earlier pose arrived: {overtaken.max()}")
+    print(f"longest gap in TF: {np.diff([*tf_s, time.monotonic()]).max():.3f} s")
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as folder, closing(Robot(Path(folder))) as peer:
+        main(int(sys.argv[1]), peer)

@@ -1,0 +1,47 @@
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+from discofloc_ros.cli.demo import DEMO
+from discofloc_ros.cli.main import main
+from discofloc_ros.files.model_folder import read_model
+from discofloc_ros.recordings.folder import FolderRecording
+from discofloc_ros.settings import ModelSettings
+from support import ROOT, prepare_ros
+
+prepare_ros()
+
+
+@pytest.fixture(scope="session")
+def model():
+    return read_model(ModelSettings())
+
+
+@pytest.fixture(scope="session")
+def freiburg():
+    folder = Path(os.environ.get("DISCOFLOC_DATA", ROOT.parent / "shared/data")) / "freiburg079"
+    if not folder.is_dir():
+        pytest.skip(f"the real recording {folder} is absent")
+    return FolderRecording(folder)
+
+
+@pytest.fixture
+def recording_copy(tmp_path):
+    """The demo's first images and its maps, to be damaged."""
+    folder = shutil.copytree(DEMO, tmp_path / "drive")
+    for image in sorted((folder / "images").iterdir())[8:]:
+        image.unlink()
+    return folder
+
+
+@pytest.fixture
+def discofloc(capfd):
+    """Runs the command line; gives its exit status, output and errors."""
+
+    def run(*words):
+        status = main([str(word) for word in words])
+        return status, *capfd.readouterr()
+
+    return run

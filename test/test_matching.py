@@ -1,0 +1,126 @@
+import math
+
+import numpy as np
+import pytest
+import torch
+
+from discofloc_ros.errors import InputError
+from discofloc_ros.files.table_file import table_from_bytes, table_to_bytes
+from discofloc_ros.geometry.floor_plan import FloorPlan
+from discofloc_ros.geometry.pose import Pose, UncertainPose
+from discofloc_ros.matching.crops import Cropper
+from discofloc_ros.matching.disambiguation import Candidates
+from discofloc_ros.matching.grid import Grid
+from discofloc_ros.matching.scores import match_grid, match_poses
+from discofloc_ros.matching.volume import Volume
+from discofloc_ros.perception import depth_bins
+from discofloc_ros.perception.parallax import Parallax
+from discofloc_ros.perception.rays import fuse
+from discofloc_ros.perception.rrp import RAYS
+from discofloc_ros.perception.upright import View
+from discofloc_ros.tracking.belief import belief_around, moved
+from support.ideal import CPU, IdealDrive, prediction_of, table_of
+
+VIEW = View(280, 210, 140.0, 104.5, 1.0)
+
+
+@pytest.fixture(scope="module")
+def hall():
+    cells = np.pad(np.zeros((300, 400), np.int8), 2, constant_values=100)
+    return Grid(FloorPlan(cells, 0.05), CPU)
+
+
+def point_at(grid, pose):
+    return belief_around(grid, UncertainPose(pose, np.diag([0.02, 0.02, 0.001])))
+
+
+def test_the_depth_bins_are_those_of_equation_2():
+    assert len(depth_bins.CENTRES_M) == 128
+    assert float(depth_bins.CENTRES_M[-1]) == pytest.approx(20, rel=1e-4)
+    assert float(depth_bins.CENTRES_M[63]) == pytest.approx(((0.1**-0.2 + 20**-0.2) / 2) ** -5)
+
+
+def test_depth_per_column_becomes_range_per_angle_with_the_left_positive():
+    depth_m = np.full(RAYS, 2.0)
+    depth_m[:8] = 1.0
+    rays = fuse(VIEW, prediction_of(VIEW, depth_m), Parallax())
+    assert rays.ranges_m() == pytest.approx(depth_m / np.cos(rays.angles), rel=0.05)
+    assert (rays.angles[:8] > 0.5).all()
+    assert np.tan(rays.angles) == pytest.approx(np.linspace(0.975, -0.975, RAYS))
+
+
+@pytest.mark.parametrize("lens_deg", [60, 80, 108])
+@pytest.mark.parametrize("finer", [1, 2])
+def test_true_rays_score_near_the_top_at_the_true_pose_for_any_lens_and_map_scale(lens_deg, finer):
+    drive = IdealDrive(1, lens_deg, images=60)
+    cells = drive.plan.occupancy.repeat(finer, 0).repeat(finer, 1)
+    table = table_of(FloorPlan(cells, drive.plan.resolution_m / finer))
+    for number in (10, 35, 59):
+        frame = drive.frames[number]
+        prediction, camera = drive.predict(frame), drive.path[number] @ frame.mount.camera_in_base
+        rays = fuse(prediction.view, prediction, Parallax())
+        scores = match_grid(table, rays, first_heading=camera.yaw)
+        here = scores[(table.grid.xy - torch.tensor(camera[:2])).norm(dim=1) < 0.2, 0].max()
+        assert (scores > here).float().mean() < 0.01
+        poses = torch.tensor([camera, camera @ Pose(-0.3, 0.2, 0.1)])
+        exact, off = match_poses(table, rays, poses, torch.zeros(2))
+        assert exact > off
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_the_belief_moves_as_a_pose_does_and_gains_the_steps_noise(hall, seed):
+    rng = np.random.default_rng(seed)
+    belief = point_at(hall, Pose(10, 7.5, rng.uniform(-3, 3)))
+    step = UncertainPose(Pose(*rng.uniform(-0.7, 0.7, 3)), np.diag([0.02, 0.02, 0.004]))
+    expected, found = belief.best()[0].moved(step), moved(belief, step).best()[0]
+    assert found.pose == pytest.approx(expected.pose, abs=0.01)
+    assert found.covariance == pytest.approx(expected.covariance, abs=0.004)
+
+
+def test_many_small_turns_do_not_blur_the_heading(hall):
+    belief = start = point_at(hall, Pose(10, 7.5, 0))
+    for _ in range(30):
+        belief = moved(belief, UncertainPose(Pose(yaw=0.04), np.zeros((3, 3))))
+    assert belief.best()[0].pose.yaw == pytest.approx(1.2, abs=1e-3)
+    assert belief.best()[0].covariance[2, 2] == pytest.approx(
+        start.best()[0].covariance[2, 2], rel=0.01
+    )
+
+
+def test_the_dpm_moves_probability_between_places_by_its_weight(hall):
+    peaks = point_at(hall, Pose(5.1, 5.1, 0)), point_at(hall, Pose(15.1, 5.1, 0))
+    volume = Volume.of(hall, 0.6 * peaks[0].probability + 0.4 * peaks[1].probability)
+    modes = volume.modes(2)
+    assert modes.poses[:, 0].tolist() == pytest.approx([5.1, 15.1])
+    candidates = Candidates(modes, torch.tensor([0.1, 0.9]))
+    assert candidates.fused_with(volume, 0).best()[0].pose.x == pytest.approx(5.1, abs=0.05)
+    best, mass = candidates.fused_with(volume, 0.5).best()
+    assert (best.pose.x, mass) == pytest.approx((15.1, 2 / 3), abs=0.03)
+    assert volume.with_rivals(volume.best()[0]).covariance[0, 0] == pytest.approx(
+        0.4 * 100, rel=0.01
+    )
+
+
+def test_a_crop_faces_up_with_the_left_on_the_left(hall):
+    facing_north_by_the_west_wall = torch.tensor([[1.05, 13.15, math.pi / 2]])
+    (crop,) = Cropper(hall.plan, 5.0, 100)(facing_north_by_the_west_wall)
+    assert crop[60, :30].min() > 0.9
+    assert crop[:10, 60].min() > 0.9
+    assert crop[14:, 34:].max() < 0.1
+
+
+def test_a_stored_table_serves_only_its_own_map_and_only_whole():
+    table, other = IdealDrive(0, images=2).table, IdealDrive(1, images=2).table
+    content = table_to_bytes(table)
+    assert torch.equal(table_from_bytes(content, table.grid).bins, table.bins)
+    with pytest.raises(InputError, match="another map"):
+        table_from_bytes(content, other.grid)
+    middle = len(content) // 2
+    with pytest.raises(InputError, match="damaged"):
+        table_from_bytes(content[:middle] + b"\xff" + content[middle + 1 :], table.grid)
+
+
+def test_a_floor_past_the_limit_is_refused():
+    cells = np.pad(np.zeros((600, 600), np.int8), 1, constant_values=100)
+    with pytest.raises(InputError, match="90,000 m², more than 50,000"):
+        Grid(FloorPlan(cells, 0.5), CPU)

@@ -1,0 +1,109 @@
+import os
+import re
+import subprocess
+import sys
+from importlib import metadata
+
+import pytest
+import torch
+import yaml
+from packaging.requirements import Requirement
+
+from discofloc_ros.cli.demo import DEMO
+from discofloc_ros.cli.options import open_table
+from discofloc_ros.files.model_folder import SHIPPED_MODEL, read_model
+from discofloc_ros.localizer import Localizer
+from discofloc_ros.recordings.folder import FolderRecording
+from discofloc_ros.ros.node_settings import FlocSettings, RayTableSettings
+from discofloc_ros.settings import ModelSettings, Settings
+from support import ROOT
+
+LAYERS = ["geometry", "frame settings device", "perception", "matching", "tracking", "localizer"]
+NOT_ON_A_ROBOT = {"recordings", "training", "world", "evaluation", "cli"}
+
+
+def imports_of(part):
+    package = ROOT / "discofloc_ros"
+    files = [*package.glob(f"{part}/*.py"), *package.glob(f"{part}.py")]
+    assert files
+    return {
+        name
+        for file in files
+        for name in re.findall(r"from discofloc_ros\.(\w+)", file.read_text())
+    }
+
+
+def test_imports_point_one_way_and_a_robot_needs_no_training_code():
+    allowed = {"errors"}
+    for layer in LAYERS:
+        allowed |= set(layer.split())
+        assert all(imports_of(part) <= allowed for part in layer.split()), layer
+    assert not any(
+        imports_of(part) & NOT_ON_A_ROBOT for part in ("ros", "files", "messages", "drawing")
+    )
+
+
+def test_the_parameter_file_holds_every_parameter_with_its_default_and_description():
+    text = (ROOT / "config/floc.yaml").read_text()
+    fields = {
+        f.alias or name: f
+        for s in (FlocSettings, RayTableSettings)
+        for name, f in s.model_fields.items()
+    }
+    defaults = {name: field.default for name, field in fields.items() if field.default is not None}
+    assert yaml.safe_load(text)["/**"]["ros__parameters"] == defaults
+    assert all(f"# {field.description}\n" in text for field in fields.values())
+
+
+def test_no_requirement_would_replace_a_robots_numpy_torch_or_opencv():
+    pending = re.findall(r"^\w.*", (ROOT / "requirements.txt").read_text(), re.MULTILINE)
+    seen = set()
+    while pending:
+        needed = Requirement(pending.pop())
+        if needed.marker and not needed.marker.evaluate({"extra": ""}):
+            continue
+        assert not re.match("torch|opencv", needed.name)
+        if needed.name == "numpy":
+            assert needed.specifier.contains("1.21.5")
+        elif needed.name not in seen:
+            seen.add(needed.name)
+            pending += metadata.requires(needed.name) or []
+    assert "transformers" in seen
+
+
+def test_the_shipped_model_is_small():
+    assert sum(file.stat().st_size for file in SHIPPED_MODEL.iterdir()) < 15e6
+
+
+def test_colcon_installs_the_nodes_the_launch_file_and_the_model(tmp_path):
+    pytest.importorskip("colcon_ros", reason="colcon is not installed")
+    command = [sys.executable, "-m", "colcon", "build", "--paths", ROOT]
+    subprocess.run(
+        command, cwd=tmp_path, check=True, env=os.environ | {"PYTHONDONTWRITEBYTECODE": "1"}
+    )
+    installed = {path.name for path in (tmp_path / "install/discofloc_ros").rglob("*")}
+    assert {
+        "floc.launch.py",
+        "floc.yaml",
+        "floc.rviz",
+        "heads.safetensors",
+        "000000.jpg",
+    } <= installed
+    assert all(
+        (tmp_path / "install/discofloc_ros/lib/discofloc_ros" / n).exists()
+        for n in ("floc_node", "ray_table_node")
+    )
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device")
+def test_cuda_gives_the_cpus_poses():
+    recording, ends = FolderRecording(DEMO), []
+    for settings in (ModelSettings(device="cpu"), ModelSettings(device="cuda")):
+        localizer = Localizer(
+            open_table(DEMO / "plan.yaml", settings), read_model(settings), Settings()
+        )
+        ends.append(
+            [localizer.process(shot.frame) for shot in recording.shots(range(len(recording)))][-1]
+        )
+    assert ends[1].localized
+    assert ends[1].base_in_map.pose == pytest.approx(ends[0].base_in_map.pose, abs=0.03)
