@@ -46,7 +46,7 @@
     image_geometry: "auto"
     # A camera_calibration YAML file to use in place of camera_info
     camera_calibration: ""
-    # x, y, z, roll, pitch, yaw of the camera (x forward) in the base frame, in place of TF
+    # x, y, z, roll, pitch, yaw of the camera in the base frame, in place of TF
     # camera_mount: [0.1, 0.0, 0.5, 0.0, 0.0, 0.0]
 
     # --- Model

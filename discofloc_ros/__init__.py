@@ -1,1 +1,6 @@
 """Localize a robot from one camera and a floor plan."""
+
+import os
+
+# OpenCV would print its own lines beside our one message about a damaged picture.
+os.environ.setdefault("OPENCV_LOG_LEVEL", "OFF")

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import logging
-import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -23,15 +22,22 @@ from discofloc_ros.perception.tracks import Tracks
 from discofloc_ros.settings import Settings
 from discofloc_ros.tracking.belief import belief_around, moved
 from discofloc_ros.tracking.fit import Sighting
-from discofloc_ros.tracking.motion import corrected_by_sight, odometry_leapt, odometry_step
+from discofloc_ros.tracking.motion import (
+    MAX_STEP_M,
+    camera_step,
+    novelty,
+    odometry_leapt,
+    odometry_step,
+)
 from discofloc_ros.tracking.tracker import Tracker
 
-_log = logging.getLogger(__name__)
 _MIN_INITIAL_SPREAD = np.diag([0.1, 0.1, 0.05]) ** 2
-_NEW_VIEW_M, _NEW_VIEW_RAD, _MAX_WEIGHT = 0.3, 0.4, 1.5
-_WEIGHT = 1.0
-_SINGLE_WEIGHT = 3.0
-_DPM_SCALE = 0.3
+_NO_STEP = UncertainPose(Pose(), np.zeros((3, 3)))
+# Powers of the rays' mean likelihood and of the DPM. An image in a row counts for less than one
+# alone, because its neighbours repeat its errors.
+_RAYS_ALONE, _RAYS_IN_A_ROW = 8.0, 1.5
+_DPM_ALONE, _DPM_IN_A_ROW = 0.8, 0.22
+_log = logging.getLogger(__name__)
 
 
 class Estimate(NamedTuple):
@@ -43,12 +49,13 @@ class Estimate(NamedTuple):
 class Update:
     """What one costly step found. The volumes are of the camera's pose in the plan frame."""
 
+    frame: Frame
     base_in_map: UncertainPose
     localized: bool
     belief: Volume
-    rays: Rays | None = None
-    dafpm: Volume | None = None
-    candidates: Candidates | None = None
+    rays: Rays | None
+    dafpm: Volume
+    candidates: Candidates | None
 
 
 class Localizer:
@@ -71,21 +78,21 @@ class Localizer:
 
         The pose holds where odometry read `base_in_odom`, or else at the next update.
         """
-        if base_in_map is not None:
-            self._check_on_floor(base_in_map.pose)
+        if base_in_map is not None and not self._table.grid.reaches(base_in_map.pose):
+            x, y, _ = base_in_map.pose
+            raise InputError(f"the initial pose ({x:g}, {y:g}) is not on the map's floor")
         self._given, self._given_in_odom = base_in_map, base_in_odom
         self._followed: Frame | None = None
-        self._updated: Frame | None = None
+        self._tracker: Tracker | None = None
         self._tracks.clear()
 
     def on_another_map(self, table: RayTable) -> Localizer:
         """A localizer that keeps the trusted pose only if the new map looks the same from there."""
         successor = Localizer(table, self._predictor, self._settings)
-        if self._updated is None:
-            base_in_map, base_in_odom = self._given, self._given_in_odom
-        else:
+        base_in_map, base_in_odom = self._given, self._given_in_odom
+        if self._tracker is not None:
             base_in_map = self.last.base_in_map if self.last.localized else None
-            base_in_odom = self._updated.base_in_odom
+            base_in_odom = self.last.frame.base_in_odom
         if base_in_map is not None and table.looks_like(self._table, base_in_map.pose):
             successor.reset(base_in_map, base_in_odom)
         return successor
@@ -95,8 +102,7 @@ class Localizer:
         self.follow(frame)
         if self.is_due(frame):
             self.update(frame)
-        assert self._updated is not None
-        step = odometry_step(self._updated.base_in_odom, frame.base_in_odom, self._settings)
+        step = odometry_step(self.last.frame.base_in_odom, frame.base_in_odom, self._settings)
         return Estimate(self.last.base_in_map.moved(step), self.last.localized)
 
     def follow(self, frame: Frame) -> None:
@@ -113,15 +119,13 @@ class Localizer:
 
     def is_due(self, frame: Frame) -> bool:
         """AMCL's rule, except that a panning camera turns too."""
-        if self._updated is None:
+        if self._tracker is None:
             return True
-        before, now = self._updated.base_in_odom, frame.base_in_odom
-        turn = max(
-            now.angle_to(before), frame.camera_in_odom.angle_to(self._updated.camera_in_odom)
-        )
+        before, now = self.last.frame.base_in_odom, frame.base_in_odom
+        pan = frame.camera_in_odom.angle_to(self.last.frame.camera_in_odom)
         return (
             max(abs(now.x - before.x), abs(now.y - before.y)) > self._settings.update_min_d
-            or turn > self._settings.update_min_a
+            or max(now.angle_to(before), pan) > self._settings.update_min_a
         )
 
     def update(self, frame: Frame) -> Update:
@@ -130,102 +134,65 @@ class Localizer:
         self._tracks.keep_as_keyframe()
         parallax = triangulate(self._tracks)
         rays = self._rays(prediction, parallax)
-        if self._updated is None:
-            belief, sighting = (
-                self._start(frame),
-                Sighting(UncertainPose(Pose(), np.zeros((3, 3))), rays, 1.0),
-            )
+        if self._tracker is None:
+            (belief, tracker), step, weight = self._start(frame), _NO_STEP, 1.0
         else:
-            step = self._camera_step(self._updated, frame, parallax)
-            belief, sighting = (
-                moved(self.last.belief, step),
-                Sighting(step, rays, _novelty(step.pose)),
-            )
-        belief, dafpm, candidates = self._observe(
-            belief, rays, prediction, _WEIGHT * sighting.weight, _DPM_SCALE * sighting.weight
-        )
-        base_in_map = self._base_in_map(self._tracker.update(belief, sighting), frame)
-        self._updated = frame
-        self.last = Update(base_in_map, self._tracker.localized, belief, rays, dafpm, candidates)
+            step = camera_step(self.last.frame, frame, parallax, self._settings)
+            belief, tracker, weight = moved(self.last.belief, step), self._tracker, novelty(step)
+        belief, dafpm = self._match(belief, rays, weight * _RAYS_IN_A_ROW)
+        belief, candidates = self._disambiguate(belief, prediction, weight * _DPM_IN_A_ROW)
+        camera_in_plan = tracker.update(belief, Sighting(step, rays, weight))
+        base_in_map, self._tracker = self._base_in_map(camera_in_plan, frame), tracker
+        self.last = Update(frame, base_in_map, tracker.localized, belief, rays, dafpm, candidates)
         return self.last
 
     def locate_alone(self, frame: Frame) -> Estimate:
         """The paper's method: one image, no odometry and no memory."""
         prediction = self._predictor.predict(frame) if self._predictor else None
-        rays = fuse(prediction.view, prediction, Parallax()) if prediction else None
-        belief, dafpm, candidates = self._observe(
-            Volume.uniform(self._table.grid), rays, prediction, _SINGLE_WEIGHT, 1.0
-        )
-        (pose, covariance), mass = belief.best()
-        camera_in_plan = UncertainPose(pose, mass * covariance + belief.scatter_beyond(pose))
-        self.last = Update(
-            self._base_in_map(camera_in_plan, frame), False, belief, rays, dafpm, candidates
-        )
-        return Estimate(self.last.base_in_map, False)
+        rays = self._rays(prediction, Parallax())
+        belief, dafpm = self._match(Volume.uniform(self._table.grid), rays, _RAYS_ALONE)
+        belief, candidates = self._disambiguate(belief, prediction, _DPM_ALONE)
+        base_in_map = self._base_in_map(belief.with_rivals(belief.best()[0]), frame)
+        self.last = Update(frame, base_in_map, False, belief, rays, dafpm, candidates)
+        self._tracker = None
+        return Estimate(base_in_map, False)
 
     def _rays(self, prediction: Prediction | None, parallax: Parallax) -> Rays | None:
         if prediction is not None:
             return fuse(prediction.view, prediction, parallax)
         return fuse(self._tracks.view, None, parallax) if len(parallax.points) else None
 
-    def _observe(
-        self,
-        belief: Volume,
-        rays: Rays | None,
-        prediction: Prediction | None,
-        ray_weight: float,
-        dpm_weight: float,
-    ) -> tuple[Volume, Volume | None, Candidates | None]:
+    def _match(self, belief: Volume, rays: Rays | None, weight: float) -> tuple[Volume, Volume]:
+        """The belief after these rays, and their DAFPM."""
+        anywhere = Volume.uniform(belief.grid, belief.first_heading)
         if rays is None:
-            return belief, None, None
+            return belief, anywhere
         scores = match_grid(self._table, rays, belief.first_heading)
-        dafpm = Volume.of(
-            belief.grid,
-            (_SINGLE_WEIGHT * scores).exp() * belief.grid.prior[:, None],
-            belief.first_heading,
-        )
-        belief = belief.times((ray_weight * scores).exp())
-        dpm_weight *= self._settings.disambiguation_weight
-        if prediction is None or self._disambiguator is None or dpm_weight == 0:
-            return belief, dafpm, None
-        candidates = self._disambiguator.compare(
-            belief, prediction.embedding, self._settings.candidates
-        )
-        return candidates.fused_with(belief, dpm_weight), dafpm, candidates
+        return belief.times((weight * scores).exp()), anywhere.times((_RAYS_ALONE * scores).exp())
 
-    def _start(self, frame: Frame) -> Volume:
+    def _disambiguate(
+        self, belief: Volume, prediction: Prediction | None, weight: float
+    ) -> tuple[Volume, Candidates | None]:
+        count, trust = self._settings.candidates, self._settings.disambiguation_weight
+        if prediction is None or self._disambiguator is None or trust == 0:
+            return belief, None
+        candidates = self._disambiguator.compare(belief, prediction.embedding, count)
+        return candidates.fused_with(belief, weight * trust), candidates
+
+    def _start(self, frame: Frame) -> tuple[Volume, Tracker]:
         if self._given is None:
-            self._tracker = Tracker(self._table)
-            return Volume.uniform(self._table.grid)
+            return Volume.uniform(self._table.grid), Tracker(self._table)
         base_in_map = UncertainPose(self._given.pose, self._given.covariance + _MIN_INITIAL_SPREAD)
         if self._given_in_odom is not None:
             since = odometry_step(self._given_in_odom, frame.base_in_odom, self._settings)
+            if since.pose.distance_to(Pose()) > MAX_STEP_M:
+                _log.warning("odometry went too far since the given pose: searching the whole map")
+                return Volume.uniform(self._table.grid), Tracker(self._table)
             base_in_map = base_in_map.moved(since)
         camera_in_map = base_in_map.then(frame.mount.camera_in_base)
         camera_in_plan = camera_in_map.seen_from(self._plan.plan_in_map.inverse())
-        self._tracker = Tracker(self._table, camera_in_plan)
-        return belief_around(self._table.grid, camera_in_plan)
-
-    def _camera_step(self, before: Frame, now: Frame, parallax: Parallax) -> UncertainPose:
-        step = odometry_step(before.base_in_odom, now.base_in_odom, self._settings)
-        step = step.then(now.mount.camera_in_base).seen_from(before.mount.camera_in_base.inverse())
-        seen = parallax.steps.get(before.camera_in_odom)
-        return step if seen is None else corrected_by_sight(step, seen)
+        return belief_around(self._table.grid, camera_in_plan), Tracker(self._table, camera_in_plan)
 
     def _base_in_map(self, camera_in_plan: UncertainPose, frame: Frame) -> UncertainPose:
         camera_in_map = camera_in_plan.seen_from(self._plan.plan_in_map)
         return camera_in_map.then(frame.mount.camera_in_base.inverse())
-
-    def _check_on_floor(self, base_in_map: Pose) -> None:
-        x, y, _ = self._plan.plan_in_map.inverse() @ base_in_map
-        if not float((np.hypot(*(self._table.grid.xy.cpu().numpy() - (x, y)).T)).min()) < 1:
-            raise InputError(
-                f"the initial pose ({base_in_map.x:g}, {base_in_map.y:g}) is not on the map's floor"
-            )
-
-
-def _novelty(step: Pose) -> float:
-    """How much a view counts after this step: the same view again says nothing new."""
-    return min(
-        math.hypot(math.hypot(step.x, step.y) / _NEW_VIEW_M, step.yaw / _NEW_VIEW_RAD), _MAX_WEIGHT
-    )

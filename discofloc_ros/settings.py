@@ -49,7 +49,7 @@ class CameraSettings(BaseModel):
     )
     camera_mount: tuple[float, float, float, float, float, float] | None = Field(
         None,
-        description="x, y, z, roll, pitch, yaw of the camera (x forward) in the base frame, in place of TF",
+        description="x, y, z, roll, pitch, yaw of the camera in the base frame, in place of TF",
     )
 
 

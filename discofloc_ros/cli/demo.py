@@ -39,10 +39,9 @@ def run(arguments: argparse.Namespace) -> None:
     recording, map_path = FolderRecording(DEMO), DEMO / "plan.yaml"
     if arguments.bag:
         write_bag(recording, arguments.bag, "sqlite3")
+        launch = f"map:={shlex.quote(str(map_path))} rviz:=true use_sim_time:=true"
         print("In two terminals:")
-        print(
-            f"  ros2 launch discofloc_ros floc.launch.py map:={shlex.quote(str(map_path))} rviz:=true use_sim_time:=true"
-        )
+        print(f"  ros2 launch discofloc_ros floc.launch.py {launch}")
         print(f"  ros2 bag play {shlex.quote(str(arguments.bag))} --clock")
         return
     check_picture_name(arguments.plot)
@@ -53,16 +52,15 @@ def run(arguments: argparse.Namespace) -> None:
             options.open_table(map_path, settings), read_model(settings), Settings()
         )
         estimates = [estimate for _, estimate in replay(localizer, recording, numbers)]
-        write_plot(plot, localizer.last.dafpm or localizer.last.belief, estimates, truth.values())
+        write_plot(plot, localizer.last.dafpm, estimates, truth.values())
 
     errors_m = np.array([e.base_in_map.pose.distance_to(truth[n]) for n, e in enumerate(estimates)])
     trusted = np.array([estimate.localized for estimate in estimates])
     print(f"{len(numbers)} images of a generated building, with no initial pose.")
     if trusted.any():
+        mean_m, worst_m = errors_m[trusted].mean(), errors_m[trusted].max()
         print(f"Localized from image {trusted.argmax()} on.")
-        print(
-            f"Error while localized: {errors_m[trusted].mean():.2f} m on average, {errors_m[trusted].max():.2f} m at worst."
-        )
+        print(f"Error while localized: {mean_m:.2f} m on average, {worst_m:.2f} m at worst.")
     else:
         print("Never localized.")
     turn = math.degrees(estimates[-1].base_in_map.pose.angle_to(truth[numbers[-1]]))

@@ -67,7 +67,7 @@ def run(arguments: argparse.Namespace) -> None:
             writer.write(shot, *estimate)
             plotted += [estimate] if plot else []
         if plot:
-            write_plot(plot, localizer.last.dafpm or localizer.last.belief, plotted)
+            write_plot(plot, localizer.last.dafpm, plotted)
 
 
 def _check_outputs(arguments: argparse.Namespace, recording: Recording) -> None:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import argparse
 import importlib
 import logging
-import os
 import re
 import sys
 from collections.abc import Sequence
@@ -27,7 +26,6 @@ COMMANDS = {
 def main(argv: Sequence[str] | None = None) -> int:
     argv = sys.argv[1:] if argv is None else argv
     logging.basicConfig(format="discofloc: %(message)s")
-    os.environ.setdefault("OPENCV_LOG_LEVEL", "OFF")
     parser = argparse.ArgumentParser("discofloc", description="Localize from a camera and a plan.")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     try:

@@ -39,6 +39,8 @@ def read_heads(folder: Path) -> tuple[ModelConfig, Heads]:
             f"{folder / CONFIG}: format version {version}; this release reads {FORMAT_VERSION}"
         )
     config = read_yaml(folder / CONFIG, ModelConfig)
+    if missing := set(ModelConfig.model_fields) - config.model_fields_set:
+        raise InputError(f"{folder / CONFIG}: lacks {', '.join(sorted(missing))}")
     heads = Heads(config)
     with reading(folder / WEIGHTS):
         weights = safetensors.torch.load((folder / WEIGHTS).read_bytes())

@@ -182,7 +182,7 @@ class Mount:
 
     @property
     def without_place(self) -> Mount:
-        """The height and tilt, which alone shape an upright view; rounded, so that it can be a key."""
+        """The height and tilt, which alone shape an upright view; rounded to serve as a key."""
         return Mount(z=round(self.z, 3), roll=round(self.roll, 4), pitch=round(self.pitch, 4))
 
     @property

@@ -20,7 +20,8 @@ MAX_FREE, MIN_OCCUPIED = 25, 65
 MAX_PIXELS = 200_000_000
 RESOLUTION_LIMITS_M = (0.002, 0.5)
 _UNKNOWN_GAP_M = 0.3
-_SPECK_M = 0.21
+_SPECK_M, _CLUTTER_M = 0.21, 0.9
+_CLUTTERED_PER_M2 = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,9 +74,19 @@ class FloorPlan:
         unknown = (~self.free).astype(np.uint8)
         side = 2 * round(_UNKNOWN_GAP_M / 2 / self.resolution_m) + 1
         wide = cv2.morphologyEx(unknown, cv2.MORPH_OPEN, np.ones((side, side), np.uint8))
-        _, blobs, boxes, _ = cv2.connectedComponentsWithStats(self.walls.astype(np.uint8) | wide)
-        large = boxes[:, 2:4].max(axis=1) * self.resolution_m > _SPECK_M
-        return (blobs > 0) & large[blobs]
+        return self._larger_than(_SPECK_M, self.walls | (wide > 0))
+
+    @cached_property
+    def structure(self) -> np.ndarray:
+        """The obstacles that rays are matched against.
+
+        Where small free-standing ones are many, they are a laser map's chairs and bins, which a
+        camera looks over and people move. Where they are few, they are a plan's pillars.
+        """
+        small = (self._blobs(self.walls)[1] < _CLUTTER_M).sum()
+        if small < _CLUTTERED_PER_M2 * self.floor.sum() * self.resolution_m**2:
+            return self.obstacles
+        return self._larger_than(_CLUTTER_M, self.obstacles)
 
     @cached_property
     def wall_distance_m(self) -> np.ndarray:
@@ -90,7 +101,16 @@ class FloorPlan:
         return digest.hexdigest()
 
     def sample(self, raster: np.ndarray, xy_in_plan: np.ndarray) -> np.ndarray:
-        """The values of `raster` (rows, columns) at points (..., 2); the nearest edge outside it."""
+        """`raster` (rows, columns) at points (..., 2); its nearest edge for those outside."""
         cells = np.floor(xy_in_plan / self.resolution_m).astype(int)
         rows, columns = raster.shape
         return raster[cells[..., 1].clip(0, rows - 1), cells[..., 0].clip(0, columns - 1)]
+
+    def _larger_than(self, extent_m: float, mask: np.ndarray) -> np.ndarray:
+        labels, extents_m = self._blobs(mask)
+        return mask & (extents_m > extent_m)[labels]
+
+    def _blobs(self, mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Labels (rows, columns) of the connected parts, and each label's longer side in metres."""
+        _, labels, boxes, _ = cv2.connectedComponentsWithStats(mask.astype(np.uint8))
+        return labels, boxes[:, 2:4].max(axis=1) * self.resolution_m

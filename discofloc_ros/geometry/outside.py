@@ -52,4 +52,4 @@ def outside_of_building(walls: np.ndarray, free: np.ndarray, resolution_m: float
 
 def _any_in_blocks(mask: np.ndarray, side: int) -> np.ndarray:
     padded = np.pad(mask, [(0, -length % side) for length in mask.shape])
-    return padded.reshape(-1, side, padded.shape[1] // side, side).any(axis=(1, 3))
+    return padded.reshape(-1, side, padded.shape[1] // side, side).max(axis=(1, 3))

@@ -9,6 +9,7 @@ import torch
 
 from discofloc_ros.errors import InputError
 from discofloc_ros.geometry.floor_plan import FloorPlan
+from discofloc_ros.geometry.pose import Pose
 from discofloc_ros.geometry.ray_casting import distance_to
 
 CELL_M = 0.2
@@ -19,6 +20,7 @@ MAX_SHEET_M2 = 1_000_000
 # Furniture moves and doors open, so a robot may be a little way into what the map shows as solid.
 _REACH_INTO_OBSTACLES_M = 0.45
 _CRAMPED_M, _CRAMPED_PRIOR = 0.15, 0.3
+_OFF_THE_GRID_M = 0.5
 
 
 class Grid:
@@ -51,6 +53,10 @@ class Grid:
     def prior_at(self, xy: torch.Tensor) -> torch.Tensor:
         is_open = self.plan.sample(self.open_floor, xy.cpu().numpy())
         return torch.from_numpy(np.where(is_open, 1, _CRAMPED_PRIOR)).float().to(self.device)
+
+    def reaches(self, pose_in_map: Pose) -> bool:
+        x, y, _ = self.plan.plan_in_map.inverse() @ pose_in_map
+        return bool((self.xy - self.xy.new_tensor([x, y])).norm(dim=1).min() < _OFF_THE_GRID_M)
 
     def neighbours(self, rows: int, columns: int) -> torch.Tensor:
         """(cells,): the cell that lies so far from each, or `len(self)` where there is none."""

@@ -51,8 +51,8 @@ class RayTable:
             x, y, yaw = table.grid.plan.plan_in_map.inverse() @ pose_in_map
             angles = yaw + DIRECTION_STEP * torch.arange(DIRECTIONS)
             ranges_m.append(table.caster.cast(torch.tensor([x, y]), angles, range_bins.MAX_M))
-        return bool(torch.isclose(*ranges_m, rtol=0.05, atol=0.2).float().mean() > 0.7)
+        return bool(ranges_m[0].isclose(ranges_m[1], rtol=0.05, atol=0.2).float().mean() > 0.7)
 
 
 def _caster_for(grid: Grid) -> RayCaster:
-    return RayCaster(grid.plan.obstacles, grid.plan.resolution_m, grid.device)
+    return RayCaster(grid.plan.structure, grid.plan.resolution_m, grid.device)

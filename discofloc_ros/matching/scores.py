@@ -12,10 +12,10 @@ from discofloc_ros.matching.ray_table import DIRECTION_STEP, DIRECTIONS, RayTabl
 from discofloc_ros.perception.rays import Rays, usual_ranges
 
 _CELLS_PER_LOOK_UP = 20_000
-_OUTLIERS = 0.2
+_OUTLIERS = 0.3
+# How far, in metres and radians, the true pose may be from the pose that is scored.
 _GRID_BLUR = 0.08, 0.025
 _FINE_BLUR = 0.04, 0.008
-_FURNISHED = 0.5
 
 
 def match_grid(table: RayTable, rays: Rays, first_heading: float) -> torch.Tensor:
@@ -61,7 +61,7 @@ def expected_scores(rays: Rays) -> tuple[float, float]:
 
 
 def _log_likelihood(rays: Rays, angles: np.ndarray, blur: tuple[float, float]) -> torch.Tensor:
-    """(angles, range bins), blurred by how exact a pose is in metres and radians."""
+    """(angles, range bins), for a plan and a laser map alike."""
     blur_m, blur_rad = blur
     spacing = np.abs(np.gradient(rays.angles))
     across = np.exp(
@@ -69,10 +69,8 @@ def _log_likelihood(rays: Rays, angles: np.ndarray, blur: tuple[float, float]) -
     )
     log_range = range_bins.LOG_CENTRES
     along = np.exp(-0.5 * ((log_range[:, None] - log_range) * np.exp(log_range) / blur_m) ** 2)
-    either_map = (1 - _FURNISHED) * rays.likelihood[0] + _FURNISHED * rays.likelihood[1]
-    likelihood = (
-        (across / across.sum(axis=1, keepdims=True)) @ either_map @ (along / along.sum(axis=0))
-    )
+    either = rays.likelihood.mean(axis=0)
+    likelihood = (across / across.sum(axis=1, keepdims=True)) @ either @ (along / along.sum(axis=0))
     # Any one ray may meet a closed door, a person or moved furniture.
     scores = np.log((1 - _OUTLIERS) * likelihood + _OUTLIERS)
     scores[:, range_bins.BLOCKED] = 0

@@ -32,7 +32,7 @@ class Modes:
 
 @dataclass(frozen=True)
 class Volume:
-    """`probability` (cells, HEADINGS) of the camera's pose; the first heading is `first_heading`."""
+    """`probability` (cells, HEADINGS) of the camera's pose. Headings start at `first_heading`."""
 
     grid: Grid
     probability: torch.Tensor
@@ -58,7 +58,7 @@ class Volume:
         return self.grid.image(self.probability.sum(1), fill)
 
     def modes(self, count: int) -> Modes:
-        """The best states, merged into at most `count` places. They crowd into few peaks otherwise."""
+        """The best states, which crowd into few peaks, merged into at most `count` places."""
         best_cells = self.probability.amax(1).topk(min(_STATES_CONSIDERED, len(self.grid)))
         above = max(float(best_cells.values[-1]) / 10, float(best_cells.values[0]) * _NEGLIGIBLE)
         states = (self.probability.view(-1) >= above).nonzero()[:, 0]
@@ -67,8 +67,8 @@ class Volume:
         x, y = self.grid.xy[states // HEADINGS].cpu().numpy().T
         yaw = self.headings[states % HEADINGS].cpu().numpy()
         cos, sin = np.cos(yaw), np.sin(yaw)
-        owner, peaks = np.full(len(states), -1), []
-        free = np.arange(len(states))
+        owner, free = np.full(len(states), -1), np.arange(len(states))
+        peaks: list[int] = []
         while len(free) and len(peaks) < count:
             peak = free[0]
             near = (x[free] - x[peak]) ** 2 + (y[free] - y[peak]) ** 2 < MODE_RADIUS_M**2 + 1e-3
@@ -102,11 +102,12 @@ class Volume:
         covariance = second - np.outer(mean, mean) + within_a_state
         return UncertainPose(Pose(x, y, wrap(yaw)), covariance), mass
 
-    def scatter_beyond(self, pose: Pose, radius_m: float = 1.0) -> np.ndarray:
-        """(3, 3): what the probability that `around` leaves out adds to the covariance of `pose`."""
-        offsets, turns = self._offsets(pose)
+    def with_rivals(self, place: UncertainPose, radius_m: float = 1.0) -> UncertainPose:
+        """The same pose, with its covariance widened by all the probability that lies elsewhere."""
+        offsets, turns = self._offsets(place.pose)
         near = (offsets.norm(dim=1) <= radius_m)[:, None] & (turns.abs() <= MODE_ANGLE)
-        return _moments(self.probability.masked_fill(near, 0), offsets, turns)[1]
+        rivals = _moments(self.probability.masked_fill(near, 0), offsets, turns)[1]
+        return UncertainPose(place.pose, place.covariance + rivals)
 
     def _offsets(self, pose: Pose) -> tuple[torch.Tensor, torch.Tensor]:
         return self.grid.xy - self.grid.xy.new_tensor(pose[:2]), wrap(self.headings - pose.yaw)

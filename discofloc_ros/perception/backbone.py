@@ -30,7 +30,7 @@ class Backbone(nn.Module):
 
     @torch.no_grad()
     def forward(self, images: torch.Tensor) -> torch.Tensor:
-        """RGB bytes (batch, height, width, 3) to tokens (batch, 1 + patches, channels), CLS first."""
+        """RGB bytes (batch, height, width, 3) to tokens (batch, CLS and patches, channels)."""
         pixels = images.float() / 255
         pixels = (pixels - pixels.new_tensor(_IMAGENET_MEAN)) / pixels.new_tensor(_IMAGENET_STD)
         states = self.encoder(pixels.permute(0, 3, 1, 2), output_hidden_states=True).hidden_states

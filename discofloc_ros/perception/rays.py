@@ -15,21 +15,24 @@ from discofloc_ros.perception.rrp import MAP_KINDS, RAYS
 from discofloc_ros.perception.upright import View
 
 _LOG_RANGE = range_bins.LOG_CENTRES
-_SCALES = np.linspace(-1.2, 1.2, 121)
-_DENSE_SPREAD = 0.08
-_SCALE_POINTS = 6.0
-_LOCAL_WIDTH = 0.12
-_LOCAL_PRIOR = 3.0
-_SHAPE_SPREAD = 0.04
-_SINGLE_SPREAD = 1.0
-_POINT_WIDTH = 0.025
-_POINT_SPREAD = 0.03
-_POINTS_PER_RAY = 1.0
-_ON_MAP = 0.15, 0.7
-_BEHIND = 0.4
-_USUAL = 2.5, 0.9
-_NET_FLOOR = 0.05
-_PRIOR_POWER = 1.0
+# Spreads are of the logarithm of a distance, so 0.1 is about 10%.
+_USUAL_RANGE_M, _USUAL_SPREAD = 2.5, 0.9
+
+# Fitting the network's scale: the values tried, the error of its dense depth, and how many
+# independent corners one image is worth.
+_LOG_SCALES = np.linspace(-1.2, 1.2, 121)
+_DENSE_SPREAD, _INDEPENDENT_CORNERS = 0.12, 3.0
+_LOCAL_SCALE_RAD, _LOCAL_SCALE_SHRINKAGE = 0.12, 1.5
+
+# The network learnt on renderings, and is less right on photographs than it thinks: most of all
+# far away, where it has seen few rays.
+_SHAPE_SPREAD, _SPREAD_PER_M = 0.06, 0.018
+_NETWORK_OUTLIERS, _NETWORK_POWER = 0.2, 0.65
+_ON_MAP_SHARES = 0.18, 0.78
+
+# A corner's reach across rays, the least spread of its range, and how many count in one ray.
+_CORNER_RAD, _CORNER_SPREAD, _CORNERS_PER_RAY = 0.018, 0.03, 4.0
+_BEHIND_THE_WALL = 0.35
 
 
 @dataclass(frozen=True)
@@ -45,31 +48,43 @@ class Rays:
         return _normalized(self.likelihood * usual_ranges())
 
     def ranges_m(self) -> np.ndarray:
-        """(RAYS,): the median distance to the wall."""
-        return np.exp(_LOG_RANGE[(self.probability()[0].cumsum(axis=1) < 0.5).sum(axis=1)])
+        """(RAYS,): the likeliest distance to the wall."""
+        probability = self.probability()[0]
+        near_peak = np.abs(np.arange(range_bins.COUNT) - probability.argmax(axis=1)[:, None]) <= 3
+        return np.exp(_normalized(probability * near_peak) @ _LOG_RANGE)
 
 
 def fuse(view: View, prediction: Prediction | None, parallax: Parallax) -> Rays:
     """Parallax sets the network's scale, and sharpens the rays in which it sees the wall itself."""
     angles = view.column_angles(RAYS)
-    right, down, forward = parallax.points.T
-    bearings = np.arctan2(-right, forward)
+    bearings = np.arctan2(-parallax.points[:, 0], parallax.points[:, 2])
     if prediction is None:
         probability = np.tile(usual_ranges(), (MAP_KINDS, RAYS, 1))
-        above_floor_m = view.height_m - down
+        above_floor_m = view.height_m - parallax.points[:, 1]
         on_map = np.tile(0.6 * ((above_floor_m > 0.15) & (above_floor_m < 2.3)), (MAP_KINDS, 1))
     else:
-        log_depth, *on_maps = _at_points([prediction.log_depth, *prediction.on_map], view, parallax)
-        on_map = np.array(on_maps)
-        errors = np.log(forward) - log_depth
-        scale, spread = _scale(errors, parallax.spread, prediction.scale_spread)
-        apart = (angles[:, None] - bearings) / _LOCAL_WIDTH
-        local = _local_scale(errors - scale, parallax.spread, np.exp(-0.5 * apart**2) * on_map[0])
-        probability = _over_ranges(prediction.depth_probability, angles, scale + local, spread)
-        probability = (1 - _NET_FLOOR) * probability + _NET_FLOOR * usual_ranges()
-    if len(bearings):
-        probability = _normalized(probability * _support(angles, bearings, parallax, on_map))
-    return Rays(angles, probability / _normalized(usual_ranges() ** _PRIOR_POWER).clip(1e-3))
+        probability, on_map = _rescaled(prediction, parallax, angles[:, None] - bearings)
+    support = _support(parallax, on_map, angles[:, None] - bearings)
+    return Rays(angles, _normalized(probability * support) / usual_ranges().clip(1e-3))
+
+
+def _rescaled(
+    prediction: Prediction, parallax: Parallax, apart: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The network's ranges at the corners' scale, and its `on_map` at each corner.
+
+    `apart` (RAYS, corners) is the angle between each ray and each corner.
+    """
+    layers = [prediction.log_depth, *prediction.on_map]
+    log_depth, *on_map = _at_points(layers, prediction.view, parallax)
+    errors = np.log(parallax.points[:, 2]) - log_depth
+    scale, spread = _scale(errors, parallax.spread, prediction.scale_spread)
+    nearness = np.exp(-0.5 * (apart / _LOCAL_SCALE_RAD) ** 2) * on_map[0]
+    scales = scale + _local_scale(errors - scale, parallax.spread, nearness)
+    angles, usual = prediction.view.column_angles(RAYS), usual_ranges()
+    probability = _over_ranges(prediction.depth_probability, angles, scales, spread)
+    probability = (1 - _NETWORK_OUTLIERS) * probability + _NETWORK_OUTLIERS * usual
+    return usual * (probability / usual) ** _NETWORK_POWER, np.array(on_map)
 
 
 def _normalized(weights: np.ndarray) -> np.ndarray:
@@ -77,8 +92,9 @@ def _normalized(weights: np.ndarray) -> np.ndarray:
 
 
 def usual_ranges() -> np.ndarray:
-    median_m, spread = _USUAL
-    return _normalized(np.exp(-0.5 * ((_LOG_RANGE - np.log(median_m)) / spread) ** 2) + 0.03)
+    """(range bins,): the probability of each range before any image is seen."""
+    unusual = (_LOG_RANGE - np.log(_USUAL_RANGE_M)) / _USUAL_SPREAD
+    return _normalized(np.exp(-0.5 * unusual**2) + 0.03)
 
 
 def _at_points(layers: list[np.ndarray], view: View, parallax: Parallax) -> list[np.ndarray]:
@@ -97,19 +113,19 @@ def _scale(errors: np.ndarray, spreads: np.ndarray, prior_spread: float) -> tupl
 
     The corners of one image share their errors, so however many there are they count as a few.
     """
-    misfit = (errors - _SCALES[:, None]) ** 2 / (spreads**2 + _DENSE_SPREAD**2)
-    support = -2 * np.log1p(misfit / 3).sum(axis=1) / (1 + len(errors) / _SCALE_POINTS)
-    log_posterior = support - 2 * np.log1p((_SCALES / prior_spread / _SINGLE_SPREAD) ** 2 / 2)
+    misfit = (errors - _LOG_SCALES[:, None]) ** 2 / (spreads**2 + _DENSE_SPREAD**2)
+    support = -2 * np.log1p(misfit / 3).sum(axis=1) / (1 + len(errors) / _INDEPENDENT_CORNERS)
+    log_posterior = support - 2 * np.log1p((_LOG_SCALES / prior_spread) ** 2 / 2)
     posterior = _normalized(np.exp(log_posterior - log_posterior.max()))
-    mean = float(posterior @ _SCALES)
-    return mean, float(np.sqrt(posterior @ (_SCALES - mean) ** 2))
+    mean = float(posterior @ _LOG_SCALES)
+    return mean, float(np.sqrt(posterior @ (_LOG_SCALES - mean) ** 2))
 
 
 def _local_scale(errors: np.ndarray, spreads: np.ndarray, nearness: np.ndarray) -> np.ndarray:
     """(RAYS,): what remains of the error around each ray, shrunk where few corners show it."""
     variance = spreads**2 + _DENSE_SPREAD**2
     weights = nearness * _DENSE_SPREAD**2 / variance / (1 + errors**2 / variance / 9)
-    return weights @ errors / (weights.sum(axis=1) + _LOCAL_PRIOR)
+    return weights @ errors / (weights.sum(axis=1) + _LOCAL_SCALE_SHRINKAGE)
 
 
 def _over_ranges(
@@ -123,24 +139,23 @@ def _over_ranges(
         for kind in depth_probability.cumsum(axis=2)[..., :-1]
     ]
     probability = np.diff(below, prepend=0, append=1).clip(0)
-    apart = (_LOG_RANGE[:, None] - _LOG_RANGE) / np.hypot(spread, _SHAPE_SPREAD)
+    spreads = np.hypot(np.hypot(spread, _SHAPE_SPREAD), _SPREAD_PER_M * np.exp(_LOG_RANGE))
+    apart = (_LOG_RANGE[:, None] - _LOG_RANGE) / spreads[:, None]
     return probability @ _normalized(np.exp(-0.5 * apart**2))
 
 
-def _support(
-    angles: np.ndarray, bearings: np.ndarray, parallax: Parallax, on_map: np.ndarray
-) -> np.ndarray:
+def _support(parallax: Parallax, on_map: np.ndarray, apart: np.ndarray) -> np.ndarray:
     """(MAP_KINDS, RAYS, range bins): how well each range explains the corners near each ray.
 
     A corner lies on the wall, or anywhere before it, or less often behind it (glass, mirrors).
     """
     log_range = np.log(np.hypot(parallax.points[:, 0], parallax.points[:, 2]))[:, None]
-    spread = np.hypot(parallax.spread, _POINT_SPREAD)[:, None]
+    spread = np.hypot(parallax.spread, _CORNER_SPREAD)[:, None]
     beyond = (_LOG_RANGE - log_range) / spread
     on_wall = np.exp(-0.5 * beyond**2) / (np.sqrt(2 * np.pi) * spread)
-    off_wall = _BEHIND + (1 - _BEHIND) / (1 + np.exp(-beyond.clip(-30, 30)))
-    share = np.interp(on_map, (0, 1), _ON_MAP)[..., None]
+    off_wall = _BEHIND_THE_WALL + (1 - _BEHIND_THE_WALL) / (1 + np.exp(-beyond.clip(-30, 30)))
+    share = np.interp(on_map, (0, 1), _ON_MAP_SHARES)[..., None]
     log_support = np.log(share * on_wall + (1 - share) * off_wall)
-    nearness = np.exp(-0.5 * ((angles[:, None] - bearings) / _POINT_WIDTH) ** 2)
-    weights = nearness / (1 + nearness.sum(axis=1, keepdims=True) / _POINTS_PER_RAY)
+    nearness = np.exp(-0.5 * (apart / _CORNER_RAD) ** 2)
+    weights = nearness / (1 + nearness.sum(axis=1, keepdims=True) / _CORNERS_PER_RAY)
     return np.exp(weights @ log_support)

@@ -20,7 +20,7 @@ _COMPONENTS = 3
 class RayOutput(NamedTuple):
     """One image's depths share one error of scale, so the rays leave it out and state its spread.
 
-    depth_probability (batch, MAP_KINDS, RAYS, bins): of depth along the optical axis, left to right.
+    depth_probability (batch, MAP_KINDS, RAYS, bins): of depth along the axis, left to right.
     scale_spread (batch,): of the logarithm of the shared factor.
     log_depth (batch, rows, columns): of whatever is visible, at the same scale as the rays.
     on_map_logit (batch, MAP_KINDS, rows, columns): that what is visible is where its ray ends.

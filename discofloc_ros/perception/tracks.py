@@ -30,6 +30,7 @@ class Tracks:
     """
 
     view: View
+    _camera_in_odom: Pose
 
     def __init__(self) -> None:
         self._equalizer = cv2.createCLAHE(2.0, (4, 4))

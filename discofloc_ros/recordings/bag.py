@@ -5,17 +5,12 @@ from __future__ import annotations
 import logging
 from collections import deque
 from collections.abc import Generator, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing
 from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import apsw
 import numpy as np
-from rosbags.highlevel import AnyReader, AnyReaderError
-from rosbags.rosbag2 import ReaderError
-from rosbags.serde import SerdeError
-from rosbags.typesys import Stores, get_typestore
 
 from discofloc_ros.errors import InputError
 from discofloc_ros.files.documents import reading
@@ -25,12 +20,12 @@ from discofloc_ros.geometry.pose import Pose
 from discofloc_ros.messages.images import decode_image
 from discofloc_ros.messages.optics import Optics
 from discofloc_ros.messages.transforms import NS_PER_S, frame_name, matrix_of, on_floor, stamp_ns
+from discofloc_ros.recordings.bag_reader import messages_of, open_bag, topics_of
 from discofloc_ros.recordings.bag_sources import (
     TF,
     BagSettings,
     find_sources,
     find_truth_topic,
-    topics_of,
 )
 from discofloc_ros.recordings.frame_tree import FrameTree, MissingTransform
 from discofloc_ros.recordings.recording import Shot
@@ -52,7 +47,7 @@ class BagRecording:
 
     def __init__(self, path: Path, settings: BagSettings) -> None:
         self.path, self._settings = path, settings
-        with self._open() as reader:
+        with open_bag(self.path) as reader:
             self._sources = find_sources(reader, settings)
             self._length = reader.topics[self._sources.image_topic].msgcount
         self.has_odometry = bool(self._sources.odom_frame)
@@ -61,7 +56,7 @@ class BagRecording:
         return self._length
 
     def shots(self, numbers: range) -> Iterator[Shot]:
-        with self._open() as reader, closing(self._placed(reader, numbers)) as placed:
+        with open_bag(self.path) as reader, closing(self._placed(reader, numbers)) as placed:
             for number, message, camera, mount, base_in_odom in placed:
                 with reading(f"image {number}"):
                     image = decode_image(message)
@@ -71,12 +66,12 @@ class BagRecording:
 
     def true_poses(self, numbers: range) -> dict[int, Pose]:
         """From a pose topic. It may be sparse, as AMCL's is: odometry carries its nearest pose."""
-        with self._open() as reader:
+        with open_bag(self.path) as reader:
             topic = find_truth_topic(reader, self._settings)
             if not topic:
                 raise InputError("has no topic with the true pose, such as amcl_pose")
             known = []
-            for _, message in _messages(reader, [topic]):
+            for _, message in messages_of(reader, topic):
                 pose = getattr(message.pose, "pose", message.pose)
                 known.append((stamp_ns(message), on_floor(matrix_of(pose))))
             images = [
@@ -95,28 +90,16 @@ class BagRecording:
             if number in numbers
         }
 
-    @contextmanager
-    def _open(self) -> Iterator[Any]:
-        with reading(self.path):
-            try:
-                # Humble's bags do not hold their message definitions.
-                with AnyReader(
-                    [self.path], default_typestore=get_typestore(Stores.ROS2_HUMBLE)
-                ) as reader:
-                    yield reader
-            except (AnyReaderError, ReaderError, SerdeError, apsw.Error) as error:
-                raise InputError(f"not a bag, or a damaged one: {error}") from error
-
     def _placed(self, reader: Any, numbers: range) -> Generator[_Placed, None, None]:
         """Each image waits until the transforms for its stamp have come by."""
         sources, tree = self._sources, FrameTree()
         optics = Optics(self._settings, sources.image_topic)
         tf_topics = topics_of(reader, TF)
         static = [topic for topic in tf_topics if topic.endswith("tf_static")]
-        for _, message in _messages(reader, static):
+        for _, message in messages_of(reader, *static):
             for link in message.transforms:
                 tree.add(link, link.child_frame_id, link.transform, static=True)
-        for _, info in _messages(reader, [sources.info_topic]):
+        for _, info in messages_of(reader, sources.info_topic):
             optics.take_info(info)
             break
 
@@ -124,7 +107,7 @@ class BagRecording:
         number, placed, why_not = 0, 0, "no image"
         moving = [*set(tf_topics) - set(static), sources.odom_topic, sources.info_topic]
         for topic, message in chain(
-            _messages(reader, [*moving, sources.image_topic]), [("", None)]
+            messages_of(reader, *moving, sources.image_topic), [("", None)]
         ):
             if topic == sources.image_topic:
                 if number in numbers:
@@ -165,10 +148,3 @@ class BagRecording:
         mount = optics.mount(lambda: tree.look_up(base, frame_name(image.header.frame_id), time_ns))
         base_in_odom = on_floor(tree.look_up(odom, base, time_ns)) if odom else Pose()
         return _Placed(number, image, optics.camera, mount, base_in_odom)
-
-
-def _messages(reader: Any, topics: list[str]) -> Iterator[tuple[str, Any]]:
-    connections = [connection for connection in reader.connections if connection.topic in topics]
-    # To rosbags, no connections means all of them.
-    for connection, _, raw in reader.messages(connections) if connections else ():
-        yield connection.topic, reader.deserialize(raw, connection.msgtype)

@@ -13,6 +13,7 @@ from rosbags.highlevel import AnyReader
 from discofloc_ros.errors import InputError
 from discofloc_ros.messages.optics import COMPRESSED_SUFFIX, info_topic_of
 from discofloc_ros.messages.transforms import frame_name
+from discofloc_ros.recordings.bag_reader import messages_of, topics_of
 from discofloc_ros.settings import CameraSettings
 
 TF, ODOMETRY = "tf2_msgs/msg/TFMessage", "nav_msgs/msg/Odometry"
@@ -77,8 +78,7 @@ def find_sources(reader: AnyReader, settings: BagSettings) -> Sources:
             set(topics) - {settings.truth_topic}, settings.odom_topic, topics, "--odom-topic"
         )
     if odom_topic:
-        connection, _, raw = next(reader.messages(reader.topics[odom_topic].connections))
-        first = reader.deserialize(raw, connection.msgtype)
+        _, first = next(messages_of(reader, odom_topic))
         odom_frame, child = frame_name(first.header.frame_id), frame_name(first.child_frame_id)
         links, frames = {(odom_frame, child)}, [*frames, child]
 
@@ -96,20 +96,13 @@ def find_truth_topic(reader: AnyReader, settings: BagSettings) -> str:
     return _one(likely, settings.truth_topic, poses + topics_of(reader, ODOMETRY), "--truth-topic")
 
 
-def topics_of(reader: AnyReader, *types: str) -> list[str]:
-    return [
-        name for name, topic in reader.topics.items() if topic.msgtype in types and topic.msgcount
-    ]
-
-
 def _tf_links(reader: AnyReader) -> set[tuple[str, str]]:
-    links = set()
-    for topic in topics_of(reader, TF):
-        messages = reader.messages(reader.topics[topic].connections)
-        for connection, _, raw in itertools.islice(messages, _TF_MESSAGES_SEARCHED):
-            for link in reader.deserialize(raw, connection.msgtype).transforms:
-                links.add((frame_name(link.header.frame_id), frame_name(link.child_frame_id)))
-    return links
+    return {
+        (frame_name(link.header.frame_id), frame_name(link.child_frame_id))
+        for topic in topics_of(reader, TF)
+        for _, message in itertools.islice(messages_of(reader, topic), _TF_MESSAGES_SEARCHED)
+        for link in message.transforms
+    }
 
 
 def _one(likely: Iterable[str], chosen: str, possible: list[str], option: str) -> str:

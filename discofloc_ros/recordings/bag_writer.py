@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import shutil
 from pathlib import Path
-from typing import Any
+from typing import Any, Final
 
 import numpy as np
 from rosbags.interfaces import (
@@ -37,7 +37,7 @@ _LATCHED = Qos(
     avoid_ros_namespace_conventions=False,
 )
 # Version 9 stores QoS in a form that Humble cannot read.
-_BAG_VERSION = 8
+_BAG_VERSION: Final = 8
 ODOM, BASE, OPTICAL = "odom", "base_footprint", "camera_optical_frame"
 
 

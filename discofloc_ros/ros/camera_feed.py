@@ -70,7 +70,7 @@ class CameraFeed:
         self._heard_s = self._delivered_s = -_SILENCE_S
         self._lacking = ""
         self._latched_info: Any = None
-        self.newest_stamp_ns = 0
+        self._newest_stamp_ns = 0
         if optics.needs_info:
             endpoints.subscribe(
                 CameraInfo, self._info_topic, optics.take_info, qos_profile_sensor_data
@@ -116,16 +116,16 @@ class CameraFeed:
         for other in set(self._subscriptions) - {topic}:
             self._endpoints.drop(self._subscriptions.pop(other))
         self._heard_s = time.monotonic()
-        if stamp_ns(message) == self.newest_stamp_ns and self._settings.use_odometry:
+        if stamp_ns(message) == self._newest_stamp_ns and self._settings.use_odometry:
             # A driver that repeats a frozen image must not keep the pose alive.
             self._lacking = f"images on {topic} whose stamps advance: they are zero or repeat"
             return
-        self.newest_stamp_ns = stamp_ns(message)
+        self._newest_stamp_ns = stamp_ns(message)
         self._waiting.append(message)
         self._pair()
 
     def _pair(self) -> None:
-        """Delivers in order what is complete. An image that will never be is passed by later ones."""
+        """Delivers complete images in order; one that stays incomplete is passed by."""
         while self._waiting:
             capture = self._try(self._waiting[0])
             if capture is None:
@@ -149,7 +149,7 @@ class CameraFeed:
     def _capture(self, message: Any) -> Capture:
         if self._optics.camera is None:
             raise _Missing(
-                f"camera info on {self._info_topic}: calibrate the camera, or set camera_calibration"
+                f"camera info on {self._info_topic}: publish it, or set camera_calibration"
             )
         time_ns, optical = stamp_ns(message), frame_name(message.header.frame_id)
         base_in_odom = self._odometry(time_ns) if self._settings.use_odometry else Pose()

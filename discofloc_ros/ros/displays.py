@@ -65,8 +65,7 @@ class Displays:
     def _header(self, result: Result, frame_id: str = "") -> Header:
         return conversions.header(frame_id or self._settings.global_frame_id, result.stamp_ns)
 
-    def _map(self, result: Result, volume: Volume | None) -> OccupancyGrid:
-        assert volume is not None
+    def _map(self, result: Result, volume: Volume) -> OccupancyGrid:
         cells = np.round(_PALETTE_TOP * drawing.brightness(volume.image()))
         return conversions.grid_message(
             self._header(result), cells, CELL_M, volume.grid.plan.plan_in_map
@@ -74,7 +73,6 @@ class Displays:
 
     def _grid_map(self, result: Result) -> Any:
         update, grid = result.update, result.update.belief.grid
-        assert update.dafpm is not None
         dpm = torch.zeros_like(grid.prior)
         if update.candidates is not None:
             dpm.index_add_(0, update.candidates.modes.cells, update.candidates.dpm)
@@ -90,7 +88,7 @@ class Displays:
         modes = candidates.modes if candidates else belief.modes(self._settings.candidates)
         plan_in_map, base_in_camera = (
             belief.grid.plan.plan_in_map,
-            result.frame.mount.camera_in_base.inverse(),
+            result.update.frame.mount.camera_in_base.inverse(),
         )
         poses = [plan_in_map @ Pose(*camera) @ base_in_camera for camera in modes.poses.tolist()]
         return PoseArray(
@@ -102,7 +100,7 @@ class Displays:
         rays, step = result.update.rays, math.tau / _SCAN_BEAMS
         assert rays is not None
         ends = rays.ranges_m()[:, None] * np.stack([np.cos(rays.angles), np.sin(rays.angles)], 1)
-        x, y = result.frame.mount.camera_in_base.apply(ends).T
+        x, y = result.update.frame.mount.camera_in_base.apply(ends).T
         ranges = np.zeros(_SCAN_BEAMS)
         ranges[np.round((np.arctan2(y, x) + math.pi) / step).astype(int) % _SCAN_BEAMS] = np.hypot(
             x, y
@@ -119,7 +117,7 @@ class Displays:
 
     def _debug_image(self, result: Result) -> Image:
         assert result.update.rays is not None
-        image = drawing.wall_line(result.frame, result.update.rays)
+        image = drawing.wall_line(result.update.frame, result.update.rays)
         height, width = image.shape[:2]
         header = self._header(result, self._settings.base_frame_id)
         data = conversions.packed("B", image)

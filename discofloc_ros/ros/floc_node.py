@@ -83,7 +83,7 @@ class FlocNode(ManagedNode[FlocSettings]):
         self._worker.restart(None)
         latest, self._latest, self._remembered = self._latest, None, None
         if latest and latest.update.localized and not self._given.always_reset_initial_pose:
-            self._remembered = Seed(latest.update.base_in_map, latest.frame.base_in_odom)
+            self._remembered = Seed(latest.update.base_in_map, latest.update.frame.base_in_odom)
         self._output.close()
         self._displays.close()
 
@@ -125,7 +125,7 @@ class FlocNode(ManagedNode[FlocSettings]):
             self._output.distrust()
 
     def _on_capture(self, capture: Capture) -> None:
-        self._output.note_image(self._feed.newest_stamp_ns)
+        self._output.note_image(stamp_ns(capture.message))
         self._worker.add(capture)
 
     def _on_processed(self, result: Result | None) -> None:
@@ -154,7 +154,7 @@ class FlocNode(ManagedNode[FlocSettings]):
                 f"a map on {topic}: start a map server, or set the launch argument map:="
             )
         elif worker.device and not worker.has_table:
-            missing.append("the map's ray table: it is being cast, unless an error above says not")
+            missing.append("the map's ray table")
         missing += filter(None, [self._feed.missing()])
         if missing:
             return Condition("waiting", [f"waiting for {what}" for what in missing], worker.device)

@@ -25,7 +25,6 @@ def _run(module: str, class_name: str) -> NoReturn:
     stopping = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stopping.set())
-    os.environ.setdefault("OPENCV_LOG_LEVEL", "OFF")
     try:
         import rclpy
         from rclpy.executors import SingleThreadedExecutor

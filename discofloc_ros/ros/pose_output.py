@@ -76,7 +76,7 @@ class PoseOutput:
         message = conversions.uncertain_pose_message(header, base_in_map)
         self._pose.publish(message)
         if result.update.localized:
-            self._odom_in_map = base_in_map.pose @ result.frame.base_in_odom.inverse()
+            self._odom_in_map = base_in_map.pose @ result.update.frame.base_in_odom.inverse()
             if self._amcl_pose is not None:
                 self._amcl_pose.publish(message)
 

@@ -13,7 +13,6 @@ from discofloc_ros.errors import InputError
 from discofloc_ros.files.documents import reading
 from discofloc_ros.files.model_folder import read_model
 from discofloc_ros.files.table_file import table_from_bytes
-from discofloc_ros.frame import Frame
 from discofloc_ros.geometry.floor_plan import FloorPlan
 from discofloc_ros.geometry.pose import Pose, UncertainPose
 from discofloc_ros.localizer import Localizer, Update
@@ -33,10 +32,9 @@ _MODEL_RETRY_S = 10.0
 
 @dataclass(frozen=True)
 class Result:
-    """An update, and the frame that it was made from."""
+    """An update, and its image's exact stamp."""
 
     update: Update
-    frame: Frame
     stamp_ns: int
 
 
@@ -161,10 +159,11 @@ class Worker:
             self._localizer = self._localizer.on_another_map(table)
 
     def _table_for(self, grid: Grid) -> RayTable:
+        if not self._table_bytes:
+            self._log.info("no ray table is published; casting our own")
+            return RayTable.cast(grid)
         try:
             with reading("the published ray table"):
-                if not self._table_bytes:
-                    raise InputError("there is none")
                 table = table_from_bytes(self._table_bytes, grid)
         except InputError as error:
             self._log.info(f"{error}; casting our own")
@@ -205,4 +204,4 @@ class Worker:
             (localizer.locate_alone if alone else localizer.update)(newest[0])
         with self._reporting:
             if self._running and not self._superseded:
-                self._report(Result(localizer.last, *newest) if due else None)
+                self._report(Result(localizer.last, newest[1]) if due else None)

@@ -67,7 +67,7 @@ def _shifted(
 
 
 def _kernels(means: np.ndarray, variance: float) -> tuple[np.ndarray, np.ndarray]:
-    """Whole offsets (k,) and their weights (k, means), with these means and at least this variance."""
+    """Whole offsets (k,) and weights (k, means) of these means and at least this variance."""
     reach = math.ceil(np.abs(means).max() + 4 * math.sqrt(variance)) + 1
     offsets = np.arange(-reach, reach + 1)
     apart = offsets[:, None] - means

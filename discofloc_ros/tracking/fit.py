@@ -21,7 +21,8 @@ from discofloc_ros.perception.rays import Rays
 
 _SAMPLES = 256
 _SCALE_SPREAD, _SCALE_DRIFT = 0.03, 0.002
-_WEIGHT = 1.0
+# Near the right place, the rays of one image are worth about this many independent ones.
+_INDEPENDENT_RAYS = 2.2
 
 
 @dataclass(frozen=True)
@@ -75,7 +76,9 @@ class Fit:
         samples = torch.from_numpy(states).float()
         scores = match_poses(table, rays, samples[:, :3], samples[:, 3]).cpu().double()
         prior = table.grid.prior_at(samples[:, :2]).cpu()
-        weights = (weight * _WEIGHT * scores + min(weight, 1) * prior.log()).softmax(0).numpy()
+        weights = (
+            (weight * _INDEPENDENT_RAYS * scores + min(weight, 1) * prior.log()).softmax(0).numpy()
+        )
         x, y, yaw, log_scale = (weights @ states).tolist()
         covariance = np.cov(states.T, aweights=weights, bias=True)
         anywhere, if_right = expected_scores(rays)

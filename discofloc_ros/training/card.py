@@ -67,8 +67,8 @@ Heads for the frozen `{config.backbone}`, made by
 
 ## Data
 
-{trained:,} rendered views of generated homes and offices, and no photographs. The cameras have lenses
-of 42° to 120°, stand 0.15 to 1.85 m high, and look between 23° up and 29° down.
+{trained:,} rendered views of generated homes and offices, and no photographs. The cameras have
+lenses of 42° to 120°, stand 0.15 to 1.85 m high, and look between 23° up and 29° down.
 
 {FURNITURE_CREDIT if with_furniture else "All furniture and textures are procedural."}
 ## Figures

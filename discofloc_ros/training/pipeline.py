@@ -29,8 +29,8 @@ class Recipe(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    buildings: int = Field(400, ge=2, le=99_999, description="Buildings to generate, 50 views each")
-    ray_epochs: int = Field(7, ge=1, description="Passes over the views for the RRP")
+    buildings: int = Field(340, ge=2, le=99_999, description="Buildings to generate, 50 views each")
+    ray_epochs: int = Field(6, ge=1, description="Passes over the views for the RRP")
     contrast_epochs: int = Field(4, ge=1, description="Passes for the contrastive model")
     seed: int = Field(0, ge=0, le=2**31, description="Of the buildings and of training")
 

@@ -37,7 +37,7 @@ def likelihood_loss(
     output: RayOutput, rays_m: torch.Tensor, log_depth: torch.Tensor, on_map: torch.Tensor
 ) -> torch.Tensor:
     """The image's scale under its spread, then everything else with that scale's error removed."""
-    size = output.log_depth.shape[1:]
+    size = output.log_depth.shape[1], output.log_depth.shape[2]
     log_depth = functional.adaptive_avg_pool2d(log_depth, size)
     seen = log_depth.isfinite()
     error = (log_depth.nan_to_num() - output.log_depth) * seen

@@ -109,8 +109,8 @@ def _add_piece(catalog: Catalog, archive: zipfile.ZipFile, entry: dict[str, str]
     catalog.pieces[role].append(_simplified(vertices, 500 if role == "small" else 2500))
 
     icon = cv2.imdecode(
-        np.frombuffer(archive.read(entry["icon"].lstrip("/")), np.uint8), cv2.IMREAD_COLOR_RGB
-    )
+        np.frombuffer(archive.read(entry["icon"].lstrip("/")), np.uint8), cv2.IMREAD_COLOR
+    )[..., ::-1]
     if role != "small":
         catalog.textures.add("picture", icon)
 

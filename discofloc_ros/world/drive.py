@@ -26,8 +26,8 @@ def random_path(
     drivable = regions == np.bincount(regions[regions > 0]).argmax()
     toll = np.where(drivable, 1 + 0.5 / clearance_m.clip(_MIN_CLEARANCE_M) ** 2, np.inf)
     roomy = np.argwhere(drivable & (clearance_m > 0.6 * clearance_m[drivable].max().clip(max=1)))
-    cell, poses = rng.choice(roomy), []
-    yaw = rng.uniform(-math.pi, math.pi)
+    cell, yaw = rng.choice(roomy), rng.uniform(-math.pi, math.pi)
+    poses: list[Pose] = []
     while len(poses) < count:
         goal = max(rng.choice(roomy, 3), key=lambda other: math.dist(other, cell))
         waypoints = (_cheapest_way(toll, cell, goal)[:, ::-1] + 0.5) * _CELL_M
@@ -47,7 +47,7 @@ def random_path(
 
 def _cheapest_way(toll: np.ndarray, start: np.ndarray, goal: np.ndarray) -> np.ndarray:
     """Cells (n, 2) from start to goal, by relaxing the whole raster until nothing changes."""
-    cost, before = np.full(toll.shape, np.inf), None
+    cost, before = np.full(toll.shape, np.inf), np.zeros(toll.shape)
     cost[tuple(goal)] = 0
     while not np.array_equal(cost, before):
         before = cost

@@ -48,11 +48,11 @@ class Furnisher:
         for _ in range(rng.poisson(fullness * max(inner.area, 0) / 3)):
             yaw = rng.integers(4) * math.pi / 2 if rng.random() < 0.7 else rng.uniform(0, math.tau)
             role = str(rng.choice(["table", "table", "chair", "standing", "cartons", "shelves"]))
-            parts += self._put(
-                role, self._piece(role), Pose(*rng.uniform(inner.low, inner.high), yaw)
-            )
+            piece, (x, y) = self._piece(role), rng.uniform(inner.low, inner.high)
+            parts += self._put(role, piece, Pose(x, y, yaw))
         if self._catalog.pieces["person"] and rng.random() < 0.3:
-            pose = Pose(*rng.uniform(inner.low, inner.high), rng.uniform(0, math.tau))
+            x, y = rng.uniform(inner.low, inner.high)
+            pose = Pose(x, y, rng.uniform(0, math.tau))
             parts += self._put("person", self._piece("person"), pose)
         return parts
 

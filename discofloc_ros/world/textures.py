@@ -83,11 +83,14 @@ def _blocks(rng: np.random.Generator, across: int, along: int, stagger: bool) ->
 
 
 def _planks(rng: np.random.Generator) -> np.ndarray:
-    return _wood(rng) * _blocks(rng, rng.integers(6, 18), rng.integers(1, 4), True)[..., None]
+    return (
+        _wood(rng)
+        * _blocks(rng, int(rng.integers(6, 18)), int(rng.integers(1, 4)), True)[..., None]
+    )
 
 
 def _tiles(rng: np.random.Generator) -> np.ndarray:
-    count = rng.integers(2, 8)
+    count = int(rng.integers(2, 8))
     if rng.random() < 0.3:  # Bricks.
         return _plaster(rng) * _blocks(rng, 3 * count, count, True).T
     return _plaster(rng) * _blocks(rng, count, count, False)
@@ -109,7 +112,7 @@ def _spines(rng: np.random.Generator) -> np.ndarray:
     """About a metre of books or binders."""
     image, left = np.full((SIDE, SIDE, 3), 0.05), 0
     while left < SIDE:
-        width, colour = rng.integers(5, 22), rng.random() * rng.uniform(0.4, 1, 3)
+        width, colour = int(rng.integers(5, 22)), rng.random() * rng.uniform(0.4, 1, 3)
         for _ in range(rng.integers(1, 5)):
             top = rng.integers(0, 70)
             image[top:, left : left + width - 1] = colour
@@ -144,6 +147,8 @@ def _poster(rng: np.random.Generator, pictures: Sequence[np.ndarray]) -> np.ndar
     for _ in range(rng.integers(0, 7)):
         width, height = map(int, rng.integers(60, 240, 2))
         left, top = rng.integers(15, side - width - 15), rng.integers(70, side - height - 15)
-        figure = pictures[rng.integers(len(pictures))] if pictures else _to_bytes(_outdoors(rng))
+        figure = (
+            pictures[int(rng.integers(len(pictures)))] if pictures else _to_bytes(_outdoors(rng))
+        )
         image[top : top + height, left : left + width] = cv2.resize(figure, (width, height))
     return image
