@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import logging
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+import torch
 
 from discofloc_ros.errors import InputError
 from discofloc_ros.frame import Frame
@@ -54,8 +56,14 @@ class Update:
     localized: bool
     belief: Volume
     rays: Rays | None
-    dafpm: Volume
+    scores: torch.Tensor
     candidates: Candidates | None
+
+    @cached_property
+    def dafpm(self) -> Volume:
+        """Where these rays alone put the camera."""
+        anywhere = Volume.uniform(self.belief.grid, self.belief.first_heading)
+        return anywhere.times((_RAYS_ALONE * self.scores).exp())
 
 
 class Localizer:
@@ -139,21 +147,21 @@ class Localizer:
         else:
             step = camera_step(self.last.frame, frame, parallax, self._settings)
             belief, tracker, weight = moved(self.last.belief, step), self._tracker, novelty(step)
-        belief, dafpm = self._match(belief, rays, weight * _RAYS_IN_A_ROW)
+        belief, scores = self._match(belief, rays, weight * _RAYS_IN_A_ROW)
         belief, candidates = self._disambiguate(belief, prediction, weight * _DPM_IN_A_ROW)
         camera_in_plan = tracker.update(belief, Sighting(step, rays, weight))
         base_in_map, self._tracker = self._base_in_map(camera_in_plan, frame), tracker
-        self.last = Update(frame, base_in_map, tracker.localized, belief, rays, dafpm, candidates)
+        self.last = Update(frame, base_in_map, tracker.localized, belief, rays, scores, candidates)
         return self.last
 
     def locate_alone(self, frame: Frame) -> Estimate:
         """The paper's method: one image, no odometry and no memory."""
         prediction = self._predictor.predict(frame) if self._predictor else None
         rays = self._rays(prediction, Parallax())
-        belief, dafpm = self._match(Volume.uniform(self._table.grid), rays, _RAYS_ALONE)
+        belief, scores = self._match(Volume.uniform(self._table.grid), rays, _RAYS_ALONE)
         belief, candidates = self._disambiguate(belief, prediction, _DPM_ALONE)
         base_in_map = self._base_in_map(belief.with_rivals(belief.best()[0]), frame)
-        self.last = Update(frame, base_in_map, False, belief, rays, dafpm, candidates)
+        self.last = Update(frame, base_in_map, False, belief, rays, scores, candidates)
         self._tracker = None
         return Estimate(base_in_map, False)
 
@@ -162,13 +170,14 @@ class Localizer:
             return fuse(prediction.view, prediction, parallax)
         return fuse(self._tracks.view, None, parallax) if len(parallax.points) else None
 
-    def _match(self, belief: Volume, rays: Rays | None, weight: float) -> tuple[Volume, Volume]:
-        """The belief after these rays, and their DAFPM."""
-        anywhere = Volume.uniform(belief.grid, belief.first_heading)
+    def _match(
+        self, belief: Volume, rays: Rays | None, weight: float
+    ) -> tuple[Volume, torch.Tensor]:
+        """The belief after these rays, and their scores."""
         if rays is None:
-            return belief, anywhere
+            return belief, torch.zeros_like(belief.probability)
         scores = match_grid(self._table, rays, belief.first_heading)
-        return belief.times((weight * scores).exp()), anywhere.times((_RAYS_ALONE * scores).exp())
+        return belief.times((weight * scores).exp()), scores
 
     def _disambiguate(
         self, belief: Volume, prediction: Prediction | None, weight: float

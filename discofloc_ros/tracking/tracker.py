@@ -40,11 +40,12 @@ class Tracker:
         best, best_mass = belief.best()
         fit = self._fit and self._fit.after(sighting, self._table)
         share = _OVERTAKEN_WHILE_LOCALIZED if self.localized else _OVERTAKEN
-        if fit is None or belief.around(fit.pose)[1] < share * best_mass:
+        close_mass = belief.around(fit.pose)[1] if fit else 0.0
+        if fit is None or close_mass < share * best_mass:
             fit = self._change_place(best, best_mass)
         else:
             self._trust.note(fit)
-            self._trust.judge(fit, belief.around(fit.pose, _SAME_PLACE_M)[1])
+            self._trust.judge(fit, belief.around(fit.pose, _SAME_PLACE_M)[1], close_mass)
         self._fit = fit
         pose, covariance = belief.with_rivals(fit.camera_in_plan, _SAME_PLACE_M)
         return UncertainPose(pose, covariance + _SYSTEMATIC)
