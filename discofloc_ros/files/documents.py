@@ -45,7 +45,7 @@ def read_yaml(path: Path, schema: type[Schema]) -> Schema:
             raise InputError(f"larger than {MAX_YAML_BYTES:,} bytes: is it the YAML file?")
         try:
             document = yaml.load(path.read_bytes(), _Loader)
-        except yaml.YAMLError as error:
+        except (yaml.YAMLError, RecursionError) as error:
             raise InputError(f"not valid YAML: {' '.join(str(error).split())}") from error
         if not isinstance(document, dict):
             raise InputError("empty" if document is None else "expected lines of `key: value`")

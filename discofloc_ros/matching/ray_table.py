@@ -46,6 +46,8 @@ class RayTable:
 
     def looks_like(self, other: RayTable, pose_in_map: Pose) -> bool:
         """Whether most of what is seen from this pose is the same on both maps."""
+        if not self.grid.reaches(pose_in_map):
+            return False
         ranges_m = []
         for table in (self, other):
             x, y, yaw = table.grid.plan.plan_in_map.inverse() @ pose_in_map

@@ -78,6 +78,8 @@ class BagRecording:
                 (image.number, stamp_ns(image.message), image.base_in_odom)
                 for image in self._placed(reader, range(len(self)))
             ]
+        if not any(number in numbers for number, _, _ in images):
+            raise InputError(f"{self.path}: TF covers none of the selected images")
         truth_ns, truths = zip(*sorted(known), strict=True)
         seconds = np.array([time_ns - truth_ns[0] for _, time_ns, _ in images]) / NS_PER_S
         truth_s = (np.array(truth_ns) - truth_ns[0]) / NS_PER_S

@@ -81,9 +81,10 @@ class FlocNode(ManagedNode[FlocSettings]):
 
     def stop(self) -> None:
         self._worker.restart(None)
-        latest, self._latest, self._remembered = self._latest, None, None
-        if latest and latest.update.localized and not self._given.always_reset_initial_pose:
-            self._remembered = Seed(latest.update.base_in_map, latest.update.frame.base_in_odom)
+        if self._latest is not None:
+            update, self._latest = self._latest.update, None
+            kept = update.localized and not self._given.always_reset_initial_pose
+            self._remembered = Seed(update.base_in_map, update.frame.base_in_odom) if kept else None
         self._output.close()
         self._displays.close()
 
