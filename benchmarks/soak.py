@@ -6,6 +6,7 @@ Usage, in the tests' venv: PYTHONPATH=.:test python benchmarks/soak.py MINUTES
 
 from __future__ import annotations
 
+import gc
 import sys
 import tempfile
 import time
@@ -56,13 +57,14 @@ def main(minutes: int, robot: Robot) -> None:
 
     robot.node.create_subscription(TFMessage, "/tf", on_tf, 100)
     robot.node.create_subscription(PoseWithCovarianceStamped, "/floc/pose", on_pose, 100)
+    # Pauses of this process's own collector would pass for gaps.
+    gc.freeze()
     frames, memory_mb, started = frames + frames[::-1], [], time.monotonic()
     for tick in range(minutes * 60 * RATE_HZ):
         time.sleep(max(0, started + tick / RATE_HZ - time.monotonic()))
         robot.show(frames[tick * DRIVE_HZ // RATE_HZ % len(frames)])
         if (tick + 1) % (60 * RATE_HZ) == 0:
             memory_mb.append(resident_mb(node.popen.pid))
-            # Else this process grows, and its collector's pauses would pass for gaps.
             robot.heard["/tf"].clear()
             robot.poses.clear()
 

@@ -25,6 +25,8 @@ def _run(module: str, class_name: str) -> NoReturn:
     stopping = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stopping.set())
+    # Idle torch threads would otherwise spin on cores that the rest of the robot needs.
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     try:
         import rclpy
         from rclpy.executors import SingleThreadedExecutor

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import threading
 import time
 from collections import deque
@@ -138,6 +139,8 @@ class Worker:
         except InputError as error:
             self.model_fault = str(error)
             raise
+        # A full collection over the libraries' objects would stall every thread, TF's too.
+        gc.freeze()
         self._log.info(f"running {self._model.config.backbone} on device {self._model.device}")
 
     def _take_plan(self, plan: FloorPlan, table_expected: bool) -> None:
