@@ -19,7 +19,7 @@ _WORTH_REFITTING = 0.3
 # Probability within this distance is not a rival, but doubt that the fit itself states.
 _SAME_PLACE_M = 2.5
 # Errors of the map and the calibration, which no number of images averages away.
-_SYSTEMATIC = np.diag([0.03, 0.03, 0.02]) ** 2
+_SYSTEMATIC = np.diag([0.055, 0.055, 0.02]) ** 2
 
 
 class Tracker:
