@@ -69,6 +69,8 @@ def test_tracks_a_real_robot_whose_odometry_drifts(robot, freiburg):
 
 def test_finds_itself_unprompted_and_agrees_with_the_command_line(robot, demo, model):
     node = robot.start("floc_node")
+    localizer = Localizer(table_of(demo.plan), model, Settings())
+    expected = [localizer.process(frame) for frame in demo.frames]
     robot.send_map(demo.plan)
     robot.park_until(demo.frames[0], lambda: robot.poses and "some 10 m" in node.log)
     assert len(robot.poses) == 1
@@ -77,8 +79,6 @@ def test_finds_itself_unprompted_and_agrees_with_the_command_line(robot, demo, m
 
     messages = robot.drive(demo.frames)
 
-    localizer = Localizer(table_of(demo.plan), model, Settings())
-    expected = [localizer.process(frame) for frame in demo.frames]
     for index, message in messages.items():
         assert pose_of(message) == pytest.approx(expected[index].base_in_map.pose, abs=1e-3)
     first_fix = min(index for index in messages if expected[index].localized)
