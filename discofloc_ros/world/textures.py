@@ -28,6 +28,9 @@ class Textures:
         return int(rng.choice(self._by_kind[str(rng.choice(kinds))]))
 
     def add_procedural(self, rng: np.random.Generator) -> None:
+        if not self._by_kind["picture"]:
+            for _ in range(24):
+                self.add("picture", _to_bytes(_outdoors(rng)))
         pictures = [self.layers[layer] for layer in self._by_kind["picture"]]
         painters = {
             "plaster": _plaster,
@@ -147,8 +150,6 @@ def _poster(rng: np.random.Generator, pictures: Sequence[np.ndarray]) -> np.ndar
     for _ in range(rng.integers(0, 7)):
         width, height = map(int, rng.integers(60, 240, 2))
         left, top = rng.integers(15, side - width - 15), rng.integers(70, side - height - 15)
-        figure = (
-            pictures[int(rng.integers(len(pictures)))] if pictures else _to_bytes(_outdoors(rng))
-        )
+        figure = pictures[int(rng.integers(len(pictures)))]
         image[top : top + height, left : left + width] = cv2.resize(figure, (width, height))
     return image
