@@ -5,13 +5,12 @@ Usage: python benchmarks/update_time.py MAP RECORDING_FOLDER
 
 from __future__ import annotations
 
+import os
 import resource
+import statistics
 import sys
 import time
 from pathlib import Path
-
-import numpy as np
-import torch
 
 from discofloc_ros.cli.options import open_table
 from discofloc_ros.files.model_folder import read_model
@@ -26,7 +25,7 @@ def main(map_path: Path, folder: Path) -> None:
     recording, model = FolderRecording(folder), read_model(ModelSettings())
     started = time.perf_counter()
     table = open_table(map_path, ModelSettings())
-    print(f"{model.device}, {torch.get_num_threads()} threads, {len(table.grid):,} cells")
+    print(f"{model.device}, {os.cpu_count()} cores, {len(table.grid):,} cells")
     print(f"map and ray table: {time.perf_counter() - started:.2f} s")
     localizer = Localizer(table, model, Settings())
     seconds: dict[str, list[float]] = {"image": [], "searching update": [], "localized update": []}
@@ -40,7 +39,7 @@ def main(map_path: Path, folder: Path) -> None:
             seconds[f"{state} update"].append(time.perf_counter() - followed)
     for step, times in seconds.items():
         if times:
-            median, worst = 1000 * np.percentile(times, [50, 100])
+            median, worst = 1000 * statistics.median(times), 1000 * max(times)
             print(f"{step}: median {median:.0f} ms, worst {worst:.0f} ms, of {len(times)}")
     print(f"peak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6:.2f} GB")
 

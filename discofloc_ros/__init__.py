@@ -4,3 +4,5 @@ import os
 
 # OpenCV would print its own lines beside our one message about a damaged picture.
 os.environ.setdefault("OPENCV_LOG_LEVEL", "OFF")
+# NumPy's matrices here are small, and its idle threads would spin against torch's.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

@@ -63,6 +63,9 @@ class _Loader(yaml.BaseLoader):
 
 
 def decode_picture(content: bytes, flags: int) -> np.ndarray:
+    # libpng would print a line of its own.
+    if content.startswith(b"\x89PNG") and b"IEND" not in content:
+        raise InputError("the picture is cut short")
     try:
         picture = cv2.imdecode(np.frombuffer(content, np.uint8), flags) if content else None
     except cv2.error as error:
