@@ -8,7 +8,7 @@ import numpy as np
 
 from discofloc_ros.geometry.pose import Pose
 from discofloc_ros.world.materials import Materials
-from discofloc_ros.world.mesh import Material, box, placed
+from discofloc_ros.world.mesh import Material, Surface, box, placed, prism
 
 _DARK = Material(colour=(0.12, 0.12, 0.13))
 
@@ -56,7 +56,7 @@ def cabinet(materials: Materials, rng: np.random.Generator, height_m: float) -> 
     return np.concatenate(parts)
 
 
-def desk(materials: Materials, rng: np.random.Generator) -> np.ndarray:
+def table(materials: Materials, rng: np.random.Generator) -> np.ndarray:
     x, y = _centred(rng.uniform(1.1, 2.2)), _centred(rng.uniform(0.6, 0.9))
     top, board, legs = rng.uniform(0.7, 0.78), materials.board(), materials.board()
     parts = [box(x, y, (top - 0.03, top), board)]
@@ -92,12 +92,25 @@ def cartons(materials: Materials, rng: np.random.Generator, largest_m: float) ->
     return np.concatenate(parts)
 
 
-def floor_lamp(materials: Materials, rng: np.random.Generator) -> np.ndarray:
-    height, shade, board = rng.uniform(1.4, 1.9), _centred(rng.uniform(0.2, 0.4)), materials.board()
-    return np.concatenate(
-        [
-            box(shade, shade, (0, 0.03), board),
-            box(_centred(0.03), _centred(0.03), (0, height), board),
-            box(shade, shade, (height, height + rng.uniform(0.05, 0.25)), board),
-        ]
-    )
+def rack(materials: Materials, rng: np.random.Generator, height_m: float) -> np.ndarray:
+    """A bay of a warehouse, with loaded pallets."""
+    x, y, steel = _centred(2.7), _centred(1.1), materials.board()
+    posts = itertools.product((x[0], x[1] - 0.08), (y[0], y[1] - 0.08))
+    parts = [box((at, at + 0.08), (on, on + 0.08), (0, height_m), steel) for at, on in posts]
+    for level in np.arange(0.12, height_m - 1, 1.4):
+        parts.append(box(x, y, (level - 0.1, level), steel))
+        for left in (-1.25, -0.4, 0.45):
+            if rng.random() < 0.8:
+                z = level, level + rng.uniform(0.4, 1.15)
+                parts.append(box((left, left + 0.8), _centred(1.0), z, materials.goods()))
+    return np.concatenate(parts)
+
+
+def pole(materials: Materials, rng: np.random.Generator) -> np.ndarray:
+    """A floor lamp or a coat stand."""
+    height_m, board = rng.uniform(1.3, 1.8), materials.board()
+    angles = np.linspace(0, -2 * np.pi, 10, endpoint=False)
+    circle, top = np.c_[np.cos(angles), np.sin(angles)], height_m + rng.uniform(0.08, 0.3)
+    shade = board if rng.random() < 0.5 else materials.cloth(glow=float(rng.choice([0, 3])))
+    rings = (0.16, (0, 0.04), board), (0.015, (0, height_m), board), (0.17, (height_m, top), shade)
+    return np.concatenate([prism(r * circle, z, what, Surface.OBJECT) for r, z, what in rings])

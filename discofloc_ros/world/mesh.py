@@ -8,12 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from discofloc_ros.geometry.pose import Pose
+from discofloc_ros.world import polygon
+from discofloc_ros.world.polygon import Span
 
 POSITION, NORMAL, UV, COLOUR = slice(0, 3), slice(3, 6), slice(6, 8), slice(8, 11)
-LAYER, GLOW, SURFACE = 11, 12, 13
-VERTEX_FLOATS = 14
-
-Span = tuple[float, float]
+LAYER, GLOW, GLOSS, SURFACE = 11, 12, 13, 14
+VERTEX_FLOATS = 15
 
 
 class Surface(IntEnum):
@@ -22,6 +22,7 @@ class Surface(IntEnum):
     OTHER = 0
     WALL = 1
     OBJECT = 2
+    FLOOR = 3
 
 
 class Material(NamedTuple):
@@ -31,6 +32,7 @@ class Material(NamedTuple):
     colour: tuple[float, ...] = (1.0, 1.0, 1.0)
     tile_m: float = 1.0
     glow: float = 0.0
+    gloss: float = 0.05
 
 
 def _unit_cube() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -49,7 +51,17 @@ def _unit_cube() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 
 
 _CORNERS, _NORMALS, _AXES = _unit_cube()
-_FACE_UV = np.take_along_axis(_CORNERS, _AXES, 1)
+_FACE_AXES = np.arange(36)[:, None], _AXES
+
+
+def _vertices(
+    position: np.ndarray, normal: np.ndarray, uv: np.ndarray, material: Material, surface: Surface
+) -> np.ndarray:
+    vertices = np.empty((len(position), VERTEX_FLOATS), np.float32)
+    vertices[:, POSITION], vertices[:, NORMAL], vertices[:, UV] = position, normal, uv
+    finish = material.layer, material.glow, material.gloss, surface
+    vertices[:, COLOUR.start :] = *material.colour, *finish
+    return vertices
 
 
 def box(
@@ -57,14 +69,33 @@ def box(
 ) -> np.ndarray:
     """Vertices (36, VERTEX_FLOATS) of an upright box."""
     low, high = np.array([x, y, z]).T
-    vertices = np.empty((36, VERTEX_FLOATS), np.float32)
-    vertices[:, POSITION] = position = low + _CORNERS * (high - low)
-    vertices[:, NORMAL] = _NORMALS
-    tiled = material.tile_m > 0
-    uv = np.take_along_axis(position, _AXES, 1) / material.tile_m if tiled else _FACE_UV
-    vertices[:, UV] = uv
-    vertices[:, COLOUR.start :] = *material.colour, material.layer, material.glow, surface
-    return vertices
+    position = low + _CORNERS * (high - low)
+    uv = position[_FACE_AXES] / material.tile_m if material.tile_m else _CORNERS[_FACE_AXES]
+    return _vertices(position, _NORMALS, uv, material, surface)
+
+
+def sheet(
+    x: Span, y: float, z: Span, material: Material, surface: Surface = Surface.WALL
+) -> np.ndarray:
+    """An upright rectangle that faces -y."""
+    return box(x, (y, y), z, material, surface)[12:18]
+
+
+def slab(corners: np.ndarray, z: float, material: Material, surface: Surface) -> np.ndarray:
+    """A level convex polygon."""
+    xy = corners[[index for last in range(2, len(corners)) for index in (0, last - 1, last)]]
+    position = np.c_[xy, np.full(len(xy), z)]
+    return _vertices(position, np.eye(3)[2], xy / material.tile_m, material, surface)
+
+
+def prism(corners: np.ndarray, z: Span, material: Material, surface: Surface) -> np.ndarray:
+    """The upright faces over a polygon."""
+    faces = polygon.edges(corners[::-1])
+    return joined([placed(sheet((0, m), 0, z, material, surface), edge) for edge, m in faces])
+
+
+def joined(parts: list[np.ndarray]) -> np.ndarray:
+    return np.concatenate([np.empty((0, VERTEX_FLOATS), np.float32), *parts])
 
 
 def placed(vertices: np.ndarray, pose: Pose, lift_m: float = 0.0) -> np.ndarray:
