@@ -8,10 +8,8 @@ from __future__ import annotations
 import sys
 from pathlib import Path
 
-import numpy as np
-
 from discofloc_ros.cli.options import open_table
-from discofloc_ros.evaluation.figures import Figures, Share
+from discofloc_ros.evaluation.figures import pooled
 from discofloc_ros.evaluation.protocol import evaluate
 from discofloc_ros.evaluation.report import as_table
 from discofloc_ros.files.model_folder import read_model
@@ -37,21 +35,10 @@ CAMERAS = [
 DRIVES = [Drive(seed=seed, images=300, **camera) for seed, camera in enumerate(CAMERAS)]
 
 
-def pooled(drives: list[Figures]) -> Figures:
-    """Counts add up; of the other figures, the median drive's."""
-    columns = {name: [figures[name] for figures in drives] for name in drives[0]}
-    return {
-        name: Share(*np.sum(values, axis=0).tolist())
-        if isinstance(values[0], Share)
-        else float(np.median(values))
-        for name, values in columns.items()
-    }
-
-
 def main(work: Path) -> None:
     folders = [work / f"drive{drive.seed}" for drive in DRIVES]
     if not all((folder / "map.yaml").exists() for folder in folders):
-        catalog = load_catalog(DEBIAN_FURNITURE)
+        catalog = load_catalog(DEBIAN_FURNITURE, held_out=True)
         renderer = Renderer(catalog.textures)
         for folder, drive in zip(folders, DRIVES, strict=True):
             write_drive(folder, drive, catalog, renderer)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
@@ -13,6 +13,7 @@ import torch
 from discofloc_ros.errors import InputError
 from discofloc_ros.frame import Frame
 from discofloc_ros.geometry.pose import Pose, UncertainPose
+from discofloc_ros.matching import single_image
 from discofloc_ros.matching.disambiguation import Candidates, Disambiguator
 from discofloc_ros.matching.ray_table import RayTable
 from discofloc_ros.matching.scores import match_grid
@@ -37,8 +38,8 @@ _MIN_INITIAL_SPREAD = np.diag([0.1, 0.1, 0.05]) ** 2
 _NO_STEP = UncertainPose(Pose(), np.zeros((3, 3)))
 # Powers of the rays' mean likelihood and of the DPM. An image in a row counts for less than one
 # alone, because its neighbours repeat its errors.
-_RAYS_ALONE, _RAYS_IN_A_ROW = 8.0, 1.5
-_DPM_ALONE, _DPM_IN_A_ROW = 0.8, 0.22
+_RAYS_IN_A_ROW = 1.5
+_DPM_ALONE, _DPM_IN_A_ROW = 1.2, 0.16
 _log = logging.getLogger(__name__)
 
 
@@ -58,12 +59,13 @@ class Update:
     rays: Rays | None
     scores: torch.Tensor
     candidates: Candidates | None
+    sighting: Sighting | None = None
+    parallax: Parallax = field(default_factory=Parallax)
 
     @cached_property
     def dafpm(self) -> Volume:
         """Where these rays alone put the camera."""
-        anywhere = Volume.uniform(self.belief.grid, self.belief.first_heading)
-        return anywhere.times((_RAYS_ALONE * self.scores).exp())
+        return single_image.dafpm(self.belief.grid, self.scores, self.belief.first_heading)
 
 
 class Localizer:
@@ -78,6 +80,11 @@ class Localizer:
         self._disambiguator = Disambiguator(self._plan, predictor) if predictor else None
         self._tracks = Tracks()
         self.reset()
+
+    @property
+    def is_under_way(self) -> bool:
+        """Whether the next update follows on from the last."""
+        return self._tracker is not None
 
     def reset(
         self, base_in_map: UncertainPose | None = None, base_in_odom: Pose | None = None
@@ -149,21 +156,44 @@ class Localizer:
             belief, tracker, weight = moved(self.last.belief, step), self._tracker, novelty(step)
         belief, scores = self._match(belief, rays, weight * _RAYS_IN_A_ROW)
         belief, candidates = self._disambiguate(belief, prediction, weight * _DPM_IN_A_ROW)
-        camera_in_plan = tracker.update(belief, Sighting(step, rays, weight))
+        sighting = Sighting(step, rays, weight)
+        camera_in_plan = tracker.update(belief, sighting)
         base_in_map, self._tracker = self._base_in_map(camera_in_plan, frame), tracker
-        self.last = Update(frame, base_in_map, tracker.localized, belief, rays, scores, candidates)
+        self.last = Update(
+            frame,
+            base_in_map,
+            tracker.localized,
+            belief,
+            rays,
+            scores,
+            candidates,
+            sighting,
+            parallax,
+        )
         return self.last
 
     def locate_alone(self, frame: Frame) -> Estimate:
         """The paper's method: one image, no odometry and no memory."""
         prediction = self._predictor.predict(frame) if self._predictor else None
-        rays = self._rays(prediction, Parallax())
-        belief, scores = self._match(Volume.uniform(self._table.grid), rays, _RAYS_ALONE)
-        belief, candidates = self._disambiguate(belief, prediction, _DPM_ALONE)
-        base_in_map = self._base_in_map(belief.with_rivals(belief.best()[0]), frame)
+        rays, (belief, scores, candidates) = (
+            self._rays(prediction, Parallax()),
+            self.believe_alone(prediction),
+        )
+        base_in_map = self._base_in_map(belief.with_rivals(belief.densest()), frame)
         self.last = Update(frame, base_in_map, False, belief, rays, scores, candidates)
         self._tracker = None
         return Estimate(base_in_map, False)
+
+    def believe_alone(
+        self, prediction: Prediction | None
+    ) -> tuple[Volume, torch.Tensor, Candidates | None]:
+        """Where one image puts the camera, its rays' scores, and the places that were compared."""
+        scores = torch.zeros_like(Volume.uniform(self._table.grid).probability)
+        if prediction is not None:
+            scores = single_image.match(self._table, prediction)
+        dafpm = single_image.dafpm(self._table.grid, scores)
+        belief, candidates = self._disambiguate(dafpm, prediction, _DPM_ALONE)
+        return belief, scores, candidates
 
     def _rays(self, prediction: Prediction | None, parallax: Parallax) -> Rays | None:
         if prediction is not None:

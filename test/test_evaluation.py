@@ -7,7 +7,7 @@ import pytest
 from discofloc_ros.evaluation import figures
 from discofloc_ros.evaluation.disturbances import DISTURBANCES, disturbed
 from discofloc_ros.evaluation.figures import Errors, Share
-from discofloc_ros.evaluation.protocol import trials_for
+from discofloc_ros.evaluation.protocol import MEASURES
 from discofloc_ros.evaluation.trials import Trial
 from discofloc_ros.frame import Frame
 from discofloc_ros.geometry.camera import Camera, Mount
@@ -44,10 +44,10 @@ def test_a_window_succeeds_only_if_its_last_20_poses_are_all_near():
 
 def test_1315_images_hold_22_windows_of_200_and_10_far_carries():
     truth = {number: Pose(number / 50) for number in range(1315)}
-    windows = [trial.numbers for trial in trials_for("success", print, None, truth)]
+    windows = [trial.numbers for trial in MEASURES["success"].trials(print, None, truth)]
     assert [window[0] for window in windows if len(window) == 200] == list(range(50, 1101, 50))
     assert len(windows) == 24
-    carries = trials_for("carried", print, None, truth)
+    carries = MEASURES["carried"].trials(print, None, truth)
     assert len(carries) == 10
     assert all(
         truth[trial.numbers[49]].distance_to(truth[trial.carried_to]) >= 5 for trial in carries

@@ -12,12 +12,13 @@ from discofloc_ros.geometry.ray_casting import RayCaster
 from discofloc_ros.recordings.recording import Shot
 from discofloc_ros.settings import Settings
 from discofloc_ros.tracking.motion import corrected_by_sight, odometry_step
+from discofloc_ros.world import polygon
 from support.ideal import IdealDrive, table_of
 
 
 @pytest.fixture(scope="module")
 def drive():
-    return IdealDrive(2, images=330)
+    return IdealDrive(2, images=360, kind="office")
 
 
 def placed(drive, pose):
@@ -81,20 +82,21 @@ def test_a_robot_at_rest_grows_no_surer_even_if_updates_are_forced(drive):
 
 def test_a_wrong_initial_pose_is_given_up_for_the_right_one(drive):
     localizer = placed(drive, max(drive.path, key=drive.path[0].distance_to))
-    estimates = [localizer.process(frame) for frame in drive.frames[:170]]
+    estimates = [localizer.process(frame) for frame in drive.frames[:200]]
     assert estimates[0].localized
-    assert not all(estimate.localized for estimate in estimates[:30])
-    assert_found(estimates[-1], drive.path[169])
+    # The wrong room looks like the right one until the robot has reached its door.
+    assert not all(estimate.localized for estimate in estimates[:60])
+    assert_found(estimates[-1], drive.path[199])
 
 
 def test_a_robot_that_is_carried_notices_and_finds_itself_again(drive):
     put = next(n for n in range(60, 150) if drive.path[n].distance_to(drive.path[19]) > 5)
     trial = Trial(
-        [*range(20), *range(put, put + 170)], drive.localizer, drive.path[0], carried_to=put
+        [*range(20), *range(put, put + 200)], drive.localizer, drive.path[0], carried_to=put
     )
     run([trial], (Shot(number, "", frame) for number, frame in enumerate(drive.frames)))
-    assert not all(estimate.localized for estimate in trial.estimates[20:50])
-    assert_found(trial.estimates[-1], drive.path[put + 169])
+    assert not all(estimate.localized for estimate in trial.estimates[20:80])
+    assert_found(trial.estimates[-1], drive.path[put + 199])
 
 
 @pytest.mark.parametrize("seed", [3, 4])
@@ -131,10 +133,12 @@ def test_closed_doors_and_moved_furniture_cost_little():
     world, mapped = drive.plan.occupancy.copy(), drive.plan.occupancy.copy()
     driven = np.zeros(world.shape, bool)
     driven[tuple((np.array(drive.path)[:, 1::-1] / drive.plan.resolution_m).astype(int).T)] = True
-    doors = [o.footprint(0.05) for room in drive.layout.rooms for o in room.openings if o.is_open]
-    closed = [door for door in doors if not driven[door.inset(-0.3).pixels()].any()]
+    doors = {o for room in drive.layout.rooms for o in room.openings if o.is_open}
+    closed = [
+        o for o in doors if not driven[polygon.cells(o.footprint(0.35, 0.3), world.shape)].any()
+    ]
     for door in closed:
-        world[door.pixels()] = 100
+        world[polygon.cells(door.footprint(0.05), world.shape)] = 100
     for row, column in rng.choice(np.argwhere(drive.plan.floor), 25):
         mapped[row : row + 10, column : column + 14] = 100
     drive.caster = RayCaster(world > 0, drive.plan.resolution_m)

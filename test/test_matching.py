@@ -1,4 +1,5 @@
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -8,7 +9,8 @@ from discofloc_ros.errors import InputError
 from discofloc_ros.files.table_file import table_from_bytes, table_to_bytes
 from discofloc_ros.geometry.floor_plan import FloorPlan
 from discofloc_ros.geometry.pose import Pose, UncertainPose
-from discofloc_ros.matching.crops import Cropper
+from discofloc_ros.matching import single_image
+from discofloc_ros.matching.crops import FanCropper, SquareCropper
 from discofloc_ros.matching.disambiguation import Candidates
 from discofloc_ros.matching.grid import Grid
 from discofloc_ros.matching.scores import match_grid, match_poses
@@ -103,7 +105,7 @@ def test_the_dpm_moves_probability_between_places_by_its_weight(hall):
 
 def test_a_crop_faces_up_with_the_left_on_the_left(hall):
     facing_north_by_the_west_wall = torch.tensor([[1.05, 13.15, math.pi / 2]])
-    (crop,) = Cropper(hall.plan, 5.0, 100)(facing_north_by_the_west_wall)
+    (crop,) = SquareCropper(hall.plan, 5.0, 100)(facing_north_by_the_west_wall)
     assert crop[60, :30].min() > 0.9
     assert crop[:10, 60].min() > 0.9
     assert crop[14:, 34:].max() < 0.1
@@ -124,3 +126,31 @@ def test_a_floor_past_the_limit_is_refused():
     cells = np.pad(np.zeros((600, 600), np.int8), 1, constant_values=100)
     with pytest.raises(InputError, match="90,000 m², more than 50,000"):
         Grid(FloorPlan(cells, 0.5), CPU)
+
+
+def test_a_fan_runs_from_left_to_right_and_knows_an_outer_wall():
+    cells = np.pad(np.pad(np.zeros((120, 160), np.int8), 2, constant_values=100), 18)
+    cells[20:140, 99:101] = 100
+    (fan,) = FanCropper(FloorPlan(cells, 0.05))(torch.tensor([[3.0, 6.0, 0.0]]))
+    left, ahead, right = 18, 36, 54
+    assert (fan[0, [left, ahead, right]] + 1).exp().tolist() == pytest.approx(
+        [1, 1.95, 5], abs=0.05
+    )
+    assert fan[3, [left, ahead, right]].tolist() == [-1, 1, -1]
+
+
+@pytest.mark.parametrize("scale", [0.8, 1.25])
+def test_one_image_whose_rays_share_an_error_of_scale_is_placed_by_their_shape(scale):
+    drive, sharp, blurred = IdealDrive(1, images=100), [], []
+    for frame, base in list(zip(drive.frames, drive.path, strict=True))[::10]:
+        exact, camera = drive.predict(frame), base @ frame.mount.camera_in_base
+        wrong = replace(
+            prediction_of(exact.view, scale * np.exp(exact.log_depth[0])), scale_spread=0.2
+        )
+        ray_by_ray = match_grid(drive.table, fuse(wrong.view, wrong, Parallax()), 0)
+        for masses, scores in (
+            (sharp, single_image.match(drive.table, wrong)),
+            (blurred, ray_by_ray),
+        ):
+            masses.append(single_image.dafpm(drive.table.grid, scores).around(camera)[1])
+    assert np.mean(np.log(sharp)) > np.mean(np.log(blurred)) + 0.3

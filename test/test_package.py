@@ -19,7 +19,7 @@ from discofloc_ros.settings import ModelSettings, Settings
 from support import ROOT
 
 LAYERS = ["geometry", "frame settings device", "perception", "matching", "tracking", "localizer"]
-NOT_ON_A_ROBOT = {"recordings", "training", "world", "evaluation", "cli"}
+NOT_ON_A_ROBOT = {"adaptation", "recordings", "training", "world", "evaluation", "cli"}
 
 
 def imports_of(part):

@@ -11,17 +11,25 @@ from discofloc_ros.cli import options
 from discofloc_ros.errors import InputError
 from discofloc_ros.evaluation import report
 from discofloc_ros.evaluation.disturbances import DISTURBANCES, disturbed
+from discofloc_ros.evaluation.figures import Figures, pooled
 from discofloc_ros.evaluation.protocol import MEASURES, evaluate
+from discofloc_ros.files.documents import reading
 from discofloc_ros.files.model_folder import read_model
-from discofloc_ros.recordings.recording import Shot, select
+from discofloc_ros.matching.grid import Grid
+from discofloc_ros.matching.ray_table import RayTable
+from discofloc_ros.recordings.benchmark import SPLIT, BenchmarkScene, scenes_of
+from discofloc_ros.recordings.recording import Recording, Shot, select
 from discofloc_ros.settings import ModelSettings, Settings
+
+_USUAL = "recall", "success", "tracking"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    options.add_map_and_recording(parser)
+    options.add_map_and_recording(parser, nargs="?")
+    parser.epilog = "A Structured3D or Gibson folder, given alone, is measured on its test scenes."
     parser.add_argument("--json", action="store_true", help="print JSON in place of the table")
     parser.add_argument(
-        "--measures", nargs="+", choices=MEASURES, help=f"default: {' '.join(MEASURES[:3])}"
+        "--measures", nargs="+", choices=MEASURES, help=f"default: {' '.join(_USUAL)}"
     )
     sizes = ", ".join(f"{name}={size:g}{unit}" for name, (size, unit) in DISTURBANCES.items())
     parser.add_argument(
@@ -36,23 +44,50 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    columns = _of_recording(arguments) if arguments.recording else _of_benchmark(arguments)
+    print(report.as_json(columns) if arguments.json else report.as_table(columns))
+
+
+def _of_benchmark(arguments: argparse.Namespace) -> dict[str, Figures]:
+    if not (arguments.map / SPLIT).is_file():
+        raise InputError(f"{arguments.map}: name a RECORDING too, or a folder that has a {SPLIT}")
+    if set(arguments.measures or ["recall"]) != {"recall"} or arguments.no_network:
+        raise InputError(f"{arguments.map}: has no odometry, so only recall can be measured")
+    settings, paths = options.from_fields(arguments, Settings), scenes_of(arguments.map, "test")
+    model, runs = read_model(options.from_fields(arguments, ModelSettings)), []
+    for scene in map(BenchmarkScene, tqdm(paths, "evaluating", unit="scene", disable=None)):
+        with reading(scene.path):
+            table, numbers = (
+                RayTable.cast(Grid(scene.plan, model.device)),
+                select(scene, arguments.frames),
+            )
+        shots, truth = _shots(scene, numbers, arguments), scene.true_poses(numbers)
+        runs.append(evaluate(table, model, settings, shots, truth, ["recall"]))
+    return {column: pooled([run[column] for run in runs]) for column in runs[0]}
+
+
+def _of_recording(arguments: argparse.Namespace) -> dict[str, Figures]:
     settings = options.from_fields(arguments, Settings)
     model_settings = options.from_fields(arguments, ModelSettings)
     recording = options.open_recording(arguments)
-    measures = arguments.measures or MEASURES[: 3 if recording.has_odometry else 1]
+    measures = arguments.measures or (_USUAL if recording.has_odometry else _USUAL[:1])
     if not recording.has_odometry and set(measures) != {"recall"}:
         raise InputError(f"{recording.path}: has no odometry, so only recall can be measured")
     numbers = select(recording, arguments.frames)
     truth = recording.true_poses(numbers)
     table = options.open_table(arguments.map, model_settings)
     model = None if arguments.no_network else read_model(model_settings)
+    shots = tqdm(
+        _shots(recording, numbers, arguments), "evaluating", len(truth), unit="image", disable=None
+    )
+    return evaluate(table, model, settings, shots, truth, measures)
 
-    shots: Iterable[Shot] = recording.shots(numbers)
+
+def _shots(recording: Recording, numbers: range, arguments: argparse.Namespace) -> Iterable[Shot]:
+    shots = recording.shots(numbers)
     for name, size in arguments.disturb:
         shots = disturbed(shots, name, size)
-    shots = tqdm(shots, "evaluating", len(truth), unit="image", disable=None)
-    columns = evaluate(table, model, settings, shots, truth, measures)
-    print(report.as_json(columns) if arguments.json else report.as_table(columns))
+    return shots
 
 
 def _disturbance(text: str) -> tuple[str, float]:

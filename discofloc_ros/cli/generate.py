@@ -24,5 +24,5 @@ def run(arguments: argparse.Namespace) -> None:
     drive = options.from_fields(arguments, Drive)
     if arguments.out.exists():
         raise InputError(f"{arguments.out}: already exists; a recording is never overwritten")
-    catalog = load_catalog(arguments.furniture)
+    catalog = load_catalog(arguments.furniture, held_out=True)
     write_drive(arguments.out, drive, catalog, Renderer(catalog.textures))

@@ -16,6 +16,7 @@ COMMANDS = {
     "demo": "localize a short generated drive that ships in the package",
     "localize": "write one pose per image of a recording",
     "eval": "measure the accuracy on a recording that has true poses",
+    "adapt": "teach a model one building, from a drive through it",
     "table": "precompute a map's ray table",
     "bag": "convert a recording folder to a ROS 2 bag",
     "generate": "make a drive through a generated building",

@@ -27,8 +27,8 @@ from discofloc_ros.world.catalog import DEBIAN_FURNITURE
 Schema = TypeVar("Schema", bound=BaseModel)
 
 
-def add_fields(parser: argparse.ArgumentParser, schema: type[BaseModel], title: str) -> None:
-    """An option for each field. Values stay text until `from_fields` validates them."""
+def add_fields(parser: argparse.ArgumentParser, schema: type[BaseModel], title: str) -> Any:
+    """A group with an option for each field. Values stay text until `from_fields`."""
     group = parser.add_argument_group(title)
     for name, field in schema.model_fields.items():
         shown = "" if field.default in ("", None) else f" (default: {field.default})"
@@ -39,6 +39,7 @@ def add_fields(parser: argparse.ArgumentParser, schema: type[BaseModel], title: 
             metavar="V",
             help=f"{field.description}{shown}",
         )
+    return group
 
 
 def from_fields(arguments: argparse.Namespace, schema: type[Schema]) -> Schema:
@@ -47,9 +48,11 @@ def from_fields(arguments: argparse.Namespace, schema: type[Schema]) -> Schema:
         return schema.model_validate({name: v for name, v in given.items() if v is not None})
 
 
-def add_map_and_recording(parser: argparse.ArgumentParser) -> None:
+def add_map_and_recording(parser: argparse.ArgumentParser, nargs: str | None = None) -> None:
     parser.add_argument("map", type=Path, metavar="MAP", help="a map_server YAML file")
-    parser.add_argument("recording", type=Path, metavar="RECORDING", help="a folder or a ROS 2 bag")
+    parser.add_argument(
+        "recording", type=Path, nargs=nargs, metavar="RECORDING", help="a folder or a ROS 2 bag"
+    )
     parser.add_argument(
         "--frames",
         type=_frames,

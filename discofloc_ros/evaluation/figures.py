@@ -55,6 +55,17 @@ class Errors(NamedTuple):
         return (self.metres <= NEAR_M) & (self.radians <= NEAR_RAD)
 
 
+def pooled(runs: Sequence[Figures]) -> Figures:
+    """Counts add up; of the other figures, the median run's."""
+    columns = {name: [figures[name] for figures in runs] for name in runs[0]}
+    return {
+        name: Share(*np.sum(values, axis=0).tolist())
+        if isinstance(values[0], Share)
+        else float(np.median(values))
+        for name, values in columns.items()
+    }
+
+
 def recall(errors: Errors) -> Figures:
     figures: Figures = {f"recall_{m:g}m": Share.among(errors.metres <= m) for m in (0.1, 0.5, 1)}
     return figures | {"recall_1m_30deg": Share.among(errors.near)}

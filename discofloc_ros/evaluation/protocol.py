@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,12 +17,18 @@ from discofloc_ros.matching.ray_table import RayTable
 from discofloc_ros.perception.model import Predictor
 from discofloc_ros.recordings.recording import Shot
 from discofloc_ros.settings import Settings
-from discofloc_ros.world.layout import random_layout
+from discofloc_ros.world.architect import random_layout
 
-MEASURES = "recall", "success", "tracking", "carried", "wrong-map"
 WINDOW_LENGTHS, WINDOW_STRIDE = (100, 200), 50
 CARRIES, CARRIED_M, IMAGES_BEFORE_CARRY, IMAGES_AFTER_CARRY = 10, 5.0, 50, 250
 WRONG_MAPS = 3
+
+Maker = Callable[[RayTable], Localizer]
+
+
+class Measure(NamedTuple):
+    trials: Callable[[Maker, RayTable, Truth], list[Trial]]
+    figures: Callable[[list[Errors]], Figures]
 
 
 def evaluate(
@@ -40,33 +47,46 @@ def evaluate(
         no_parallax = settings.model_copy(update={"use_parallax": False})
         makers["blind"] = partial(Localizer, predictor=None, settings=no_parallax)
     plans = {
-        column: {measure: trials_for(measure, make, table, truth) for measure in measures}
+        column: {name: MEASURES[name].trials(make, table, truth) for name in measures}
         for column, make in makers.items()
     }
     run([trial for plan in plans.values() for trials in plan.values() for trial in trials], shots)
     return {column: _figures(plan, truth) for column, plan in plans.items()}
 
 
-def trials_for(
-    measure: str, make: Callable[[RayTable], Localizer], table: RayTable, truth: Truth
-) -> list[Trial]:
-    numbers, here = sorted(truth), partial(make, table)
-    if measure == "recall":
-        return [Trial(numbers, here, alone=True)]
-    if measure == "tracking":
-        return [Trial(numbers, here, truth[numbers[0]])]
-    if measure == "success":
-        starts = [i for i, number in enumerate(numbers) if number and number % WINDOW_STRIDE == 0]
-        windows = [numbers[start : start + max(WINDOW_LENGTHS)] for start in starts]
-        return [Trial(window, here) for window in windows if len(window) >= min(WINDOW_LENGTHS)]
-    if measure == "carried":
-        return [
-            Trial([*before, *after], here, truth[before[0]], carried_to=after[0])
-            for before, after in _carries(numbers, truth)
-        ]
+def _figures(plan: dict[str, list[Trial]], truth: Truth) -> Figures:
+    found: Figures = {}
+    for name, trials in plan.items():
+        found |= MEASURES[name].figures([Errors.of(trial, truth) for trial in trials])
+    return found
+
+
+def _each_alone(make: Maker, table: RayTable, truth: Truth) -> list[Trial]:
+    return [Trial(sorted(truth), partial(make, table), alone=True)]
+
+
+def _from_the_first_pose(make: Maker, table: RayTable, truth: Truth) -> list[Trial]:
+    return [Trial(sorted(truth), partial(make, table), truth[min(truth)])]
+
+
+def _windows(make: Maker, table: RayTable, truth: Truth) -> list[Trial]:
+    numbers = sorted(truth)
+    starts = [i for i, number in enumerate(numbers) if number and number % WINDOW_STRIDE == 0]
+    windows = [numbers[start : start + max(WINDOW_LENGTHS)] for start in starts]
+    return [Trial(w, partial(make, table)) for w in windows if len(w) >= min(WINDOW_LENGTHS)]
+
+
+def _carried(make: Maker, table: RayTable, truth: Truth) -> list[Trial]:
+    return [
+        Trial([*before, *after], partial(make, table), truth[before[0]], carried_to=after[0])
+        for before, after in _carries(sorted(truth), truth)
+    ]
+
+
+def _on_wrong_maps(make: Maker, table: RayTable, truth: Truth) -> list[Trial]:
     layouts = (random_layout(np.random.default_rng(seed)) for seed in range(WRONG_MAPS))
     tables = (RayTable.cast(Grid(layout.floor_plan(), table.grid.device)) for layout in layouts)
-    return [Trial(numbers, partial(make, wrong)) for wrong in tables]
+    return [Trial(sorted(truth), partial(make, wrong)) for wrong in tables]
 
 
 def _carries(numbers: Sequence[int], truth: Truth) -> list[tuple[Sequence[int], Sequence[int]]]:
@@ -81,19 +101,18 @@ def _carries(numbers: Sequence[int], truth: Truth) -> list[tuple[Sequence[int], 
     return carries[:CARRIES]
 
 
-def _figures(plan: dict[str, list[Trial]], truth: Truth) -> Figures:
-    found: Figures = {}
-    for measure, trials in plan.items():
-        errors = [Errors.of(trial, truth) for trial in trials]
-        if measure == "recall":
-            found |= figures.recall(errors[0])
-        elif measure == "tracking":
-            found |= figures.tracking(errors[0])
-        elif measure == "success":
-            found |= figures.success(errors, WINDOW_LENGTHS)
-        elif measure == "carried":
-            after = [Errors(*(column[IMAGES_BEFORE_CARRY:] for column in e)) for e in errors]
-            found |= figures.recovery(after)
-        else:
-            found["wrong_map_localized"] = Share.among(flag for e in errors for flag in e.localized)
-    return found
+def _recovery(runs: list[Errors]) -> Figures:
+    return figures.recovery([Errors(*(c[IMAGES_BEFORE_CARRY:] for c in run)) for run in runs])
+
+
+def _ever_localized(runs: list[Errors]) -> Figures:
+    return {"wrong_map_localized": Share.among(flag for run in runs for flag in run.localized)}
+
+
+MEASURES = {
+    "recall": Measure(_each_alone, lambda runs: figures.recall(runs[0])),
+    "success": Measure(_windows, lambda runs: figures.success(runs, WINDOW_LENGTHS)),
+    "tracking": Measure(_from_the_first_pose, lambda runs: figures.tracking(runs[0])),
+    "carried": Measure(_carried, _recovery),
+    "wrong-map": Measure(_on_wrong_maps, _ever_localized),
+}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from pathlib import Path
 
 import safetensors.torch
@@ -32,6 +33,12 @@ def read_model(settings: ModelSettings) -> Model:
     return Model(config, backbone, heads, device)
 
 
+def read_card(settings: ModelSettings) -> str:
+    """Empty if the folder has none."""
+    path = Path(settings.model or SHIPPED_MODEL) / CARD
+    return path.read_text("utf-8", errors="replace") if path.is_file() else ""
+
+
 def read_heads(folder: Path) -> tuple[ModelConfig, Heads]:
     version = read_yaml(folder / CONFIG, _Versioned).format_version
     if version != FORMAT_VERSION:
@@ -53,7 +60,17 @@ def read_heads(folder: Path) -> tuple[ModelConfig, Heads]:
     return config, heads
 
 
+def refuse_to_overwrite(folder: Path) -> None:
+    """Called before the work too, so that none is wasted."""
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise InputError(f"{folder}: already exists; a model is never overwritten")
+    nearest = next(parent for parent in (folder, *folder.absolute().parents) if parent.exists())
+    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
+        raise InputError(f"{folder}: cannot be written, since {nearest} is no folder of yours")
+
+
 def write_model(folder: Path, config: ModelConfig, heads: Heads, card: str) -> None:
+    refuse_to_overwrite(folder)
     folder.mkdir(parents=True, exist_ok=True)
     # Half precision halves the file; running variances can be too large for it.
     weights = {

@@ -1,4 +1,4 @@
-"""Squares of the plan, centred on a pose and turned so that it faces up."""
+"""What the contrastive model is shown of the plan around a pose."""
 
 from __future__ import annotations
 
@@ -7,11 +7,56 @@ import numpy as np
 import torch
 from torch.nn import functional
 
+from discofloc_ros.geometry import range_bins
 from discofloc_ros.geometry.floor_plan import FloorPlan
+from discofloc_ros.geometry.ray_casting import RayCaster
+from discofloc_ros.perception.fan_embedding import FAN_ANGLES
+from discofloc_ros.perception.model_config import ModelConfig
+
+_BEHIND_M = torch.tensor([0.35, 0.7, 1.3, 2.5, 4.5])
 
 
-class Cropper:
-    """A crop is 0 on open floor and 1 in walls and unknown space."""
+def make_cropper(plan: FloorPlan, config: ModelConfig) -> FanCropper | SquareCropper:
+    return (
+        FanCropper(plan)
+        if config.crop == "fan"
+        else SquareCropper(plan, config.crop_m, config.crop_px)
+    )
+
+
+class FanCropper:
+    """Looks all round: how far each wall is, and whether there is floor behind it.
+
+    A wall with nothing behind it is an outer one, where the windows are.
+    """
+
+    def __init__(self, plan: FloorPlan) -> None:
+        self._plan, self._caster = plan, RayCaster(plan.structure, plan.resolution_m)
+        self._floor = np.pad(plan.floor, 1)
+
+    def __call__(self, poses_in_plan: torch.Tensor) -> torch.Tensor:
+        """Poses (n, 3) to fans (n, FAN_CHANNELS, FAN_DIRECTIONS)."""
+        ranges_m, behind = self.look(poses_in_plan, FAN_ANGLES)
+        log_range = ranges_m.clamp(min=range_bins.MIN_M).log() - 1
+        steps = (log_range.roll(1, 1) - log_range, log_range.roll(-1, 1) - log_range)
+        profile = torch.stack([log_range, *((5 * step).asinh() for step in steps)], 1)
+        return torch.cat([profile, 2 * behind.transpose(1, 2) - 1], 1)
+
+    def look(
+        self, poses_in_plan: torch.Tensor, angles: torch.Tensor
+    ) -> tuple[torch.Tensor, torch.Tensor]:
+        """Ranges (n, rays) along `angles`, and 1 where floor lies behind (n, rays, distances)."""
+        poses = poses_in_plan.cpu().float()
+        xy, headings = poses[:, None, :2], poses[:, 2:] + angles
+        ranges_m = self._caster.cast(xy, headings, range_bins.MAX_M).clamp(max=range_bins.MAX_M)
+        along = torch.stack([headings.cos(), headings.sin()], 2)[:, :, None]
+        behind = xy[:, None] + (ranges_m[..., None] + _BEHIND_M)[..., None] * along
+        on_floor = self._plan.sample(self._floor, behind.numpy() + self._plan.resolution_m)
+        return ranges_m, torch.from_numpy(on_floor).float()
+
+
+class SquareCropper:
+    """The paper's crop, turned so that the pose faces up. It is 0 on open floor and 1 elsewhere."""
 
     def __init__(self, plan: FloorPlan, side_m: float, side_px: int) -> None:
         pixel_m = side_m / side_px

@@ -7,9 +7,8 @@ from dataclasses import dataclass
 import torch
 
 from discofloc_ros.geometry.floor_plan import FloorPlan
-from discofloc_ros.matching.crops import Cropper
+from discofloc_ros.matching.crops import make_cropper
 from discofloc_ros.matching.volume import Modes, Volume
-from discofloc_ros.perception.embedding import TEMPERATURE
 from discofloc_ros.perception.model import Predictor
 
 
@@ -32,9 +31,9 @@ class Candidates:
 class Disambiguator:
     def __init__(self, plan: FloorPlan, predictor: Predictor) -> None:
         self._predictor = predictor
-        self._cropper = Cropper(plan, predictor.config.crop_m, predictor.config.crop_px)
+        self._cropper = make_cropper(plan, predictor.config)
 
     def compare(self, volume: Volume, image_embedding: torch.Tensor, count: int) -> Candidates:
         modes = volume.modes(count)
         similarity = self._predictor.embed_crops(self._cropper(modes.poses)) @ image_embedding
-        return Candidates(modes, (similarity / TEMPERATURE).softmax(0).to(modes.mass))
+        return Candidates(modes, similarity.softmax(0).to(modes.mass))

@@ -9,7 +9,7 @@ from torch.nn import functional
 from discofloc_ros.geometry import range_bins
 from discofloc_ros.matching.grid import HEADINGS
 from discofloc_ros.matching.ray_table import DIRECTION_STEP, DIRECTIONS, RayTable
-from discofloc_ros.perception.rays import Rays, usual_ranges
+from discofloc_ros.perception.rays import USUAL_RANGES, Rays
 
 _CELLS_PER_LOOK_UP = 20_000
 _OUTLIERS = 0.3
@@ -23,12 +23,9 @@ def match_grid(table: RayTable, rays: Rays, first_heading: float) -> torch.Tenso
 
     A state's score is a sum of one entry per direction, so the volume is one `embedding_bag`.
     """
-    first = int(np.ceil((rays.angles[-1] + first_heading) / DIRECTION_STEP))
-    last = int(np.floor((rays.angles[0] + first_heading) / DIRECTION_STEP))
-    in_view = np.arange(first, last + 1)
-    scores = _log_likelihood(rays, in_view * DIRECTION_STEP - first_heading, _GRID_BLUR)
+    in_view, scores = direction_scores(rays, first_heading)
     device, headings = table.grid.device, torch.arange(HEADINGS)
-    directions = (torch.from_numpy(in_view)[:, None] + 2 * headings) % DIRECTIONS
+    directions = (in_view[:, None] + 2 * headings) % DIRECTIONS
     entries = torch.zeros(DIRECTIONS, range_bins.COUNT, HEADINGS, device=device)
     entries[directions, :, headings] = scores.to(device)[:, None] / len(in_view)
     starts = range_bins.COUNT * torch.arange(DIRECTIONS, dtype=torch.int32, device=device)
@@ -38,6 +35,15 @@ def match_grid(table: RayTable, rays: Rays, first_heading: float) -> torch.Tenso
             for bins in table.bins.split(_CELLS_PER_LOOK_UP)
         ]
     )
+
+
+def direction_scores(rays: Rays, first_heading: float) -> tuple[torch.Tensor, torch.Tensor]:
+    """The table's directions (n,) that the first heading sees, and their scores (n, range bins)."""
+    first = int(np.ceil((rays.angles[-1] + first_heading) / DIRECTION_STEP))
+    last = int(np.floor((rays.angles[0] + first_heading) / DIRECTION_STEP))
+    in_view = np.arange(first, last + 1)
+    scores = _log_likelihood(rays, in_view * DIRECTION_STEP - first_heading, _GRID_BLUR)
+    return torch.from_numpy(in_view), scores
 
 
 def match_poses(
@@ -56,7 +62,7 @@ def match_poses(
 def expected_scores(rays: Rays) -> tuple[float, float]:
     """What `match_poses` should give at a place picked at random, and at the right one."""
     scores = _log_likelihood(rays, rays.angles, _FINE_BLUR).numpy()
-    anywhere, here = usual_ranges(), rays.probability().mean(axis=0)
+    anywhere, here = USUAL_RANGES, rays.probability().mean(axis=0)
     return float((scores @ anywhere).mean()), float((scores * here).sum(axis=1).mean())
 
 

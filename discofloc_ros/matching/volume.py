@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 import torch
 
@@ -89,6 +90,16 @@ class Volume:
         """The mean and spread around the heaviest mode, and the probability that lies there."""
         modes = self.modes(8)
         return self.around(Pose(*modes.poses[modes.mass.argmax()].tolist()), radius_m)
+
+    def densest(self) -> UncertainPose:
+        """The metre that holds most, whatever the heading: along one wall, no mode stands out."""
+        offsets_m = CELL_M * np.hypot(*np.mgrid[-5:6, -5:6])
+        disc = (1 / (1 + np.exp((offsets_m - 0.8) / 0.13))).astype(np.float32)
+        nearby = cv2.filter2D(self.image(), -1, disc, borderType=cv2.BORDER_CONSTANT)
+        row, column = np.unravel_index(nearby.argmax(), nearby.shape)
+        x, y = CELL_M * (float(column) + 0.5), CELL_M * (float(row) + 0.5)
+        by_heading = self.probability[self._offsets(Pose(x, y))[0].norm(dim=1) <= 1].sum(0)
+        return self.around(Pose(x, y, float(self.headings[by_heading.argmax()])))[0]
 
     def around(self, pose: Pose, radius_m: float = 1.0) -> tuple[UncertainPose, float]:
         """The mean and spread within `radius_m` and MODE_ANGLE of `pose`, and the probability."""

@@ -1,4 +1,4 @@
-"""The two encoders of the contrastive model: an image and its plan crop come out alike."""
+"""The paper's contrastive model: an image and the square of plan around it come out alike."""
 
 from __future__ import annotations
 
@@ -9,28 +9,41 @@ from torch.nn import functional
 from discofloc_ros.perception.model_config import ModelConfig
 
 EMBEDDING = 128
-TEMPERATURE = 0.1
+_TEMPERATURE = 0.1
 _QUERIES = 4
 
 
-class ImageEncoder(nn.Module):
-    """The CLS token asks the patch tokens what they saw."""
+class Gist(nn.Module):
+    """The CLS token asks the digested tokens what they saw."""
 
-    def __init__(self, config: ModelConfig) -> None:
+    def __init__(self, config: ModelConfig, outputs: int) -> None:
         super().__init__()
-        width = config.head_channels
+        width, self._cls_weight = config.head_channels, 0.2 * config.cls_query
         self.ask = nn.Sequential(nn.Dropout(0.3), nn.Linear(config.token_channels, width))
         self.questions = nn.Parameter(torch.randn(_QUERIES, width))
         self.attention = nn.MultiheadAttention(width, 4, batch_first=True)
         self.project = nn.Sequential(
-            nn.Linear(_QUERIES * width, 256), nn.GELU(), nn.Linear(256, EMBEDDING)
+            nn.Linear(_QUERIES * width, 256), nn.GELU(), nn.Linear(256, outputs)
         )
 
     def forward(self, cls_token: torch.Tensor, features: torch.Tensor) -> torch.Tensor:
-        """(batch, channels) and `RayOutput.features` to unit vectors (batch, EMBEDDING)."""
-        queries = self.questions + 0.2 * self.ask(cls_token)[:, None]
-        answers = self.attention(queries, features, features, need_weights=False)[0]
-        return functional.normalize(self.project(answers.flatten(1)), dim=1)
+        """(batch, channels) and `RayOutput.features` to (batch, outputs)."""
+        queries = self.questions + self._cls_weight * self.ask(cls_token)[:, None]
+        return self.project(
+            self.attention(queries, features, features, need_weights=False)[0].flatten(1)
+        )
+
+
+class ImageEncoder(nn.Module):
+    def __init__(self, config: ModelConfig) -> None:
+        super().__init__()
+        self.gist = Gist(config, EMBEDDING)
+
+    def forward(
+        self, cls_token: torch.Tensor, features: torch.Tensor, extent: torch.Tensor
+    ) -> torch.Tensor:
+        """(batch, EMBEDDING), whose product with a crop's is their cosine over the temperature."""
+        return functional.normalize(self.gist(cls_token, features), dim=1) / _TEMPERATURE
 
 
 class CropEncoder(nn.Module):

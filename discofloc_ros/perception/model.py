@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import logging
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -13,9 +16,13 @@ from discofloc_ros.errors import InputError
 from discofloc_ros.frame import Frame
 from discofloc_ros.perception.backbone import Backbone
 from discofloc_ros.perception.embedding import CropEncoder, ImageEncoder
+from discofloc_ros.perception.fan_embedding import FanEncoder, FanImageEncoder
 from discofloc_ros.perception.model_config import ModelConfig
 from discofloc_ros.perception.rrp import make_head
 from discofloc_ros.perception.upright import View, upright_warp
+
+_LENS_SLACK_DEG = 3
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -27,6 +34,7 @@ class Prediction:
     scale_spread: float
     log_depth: np.ndarray
     on_map: np.ndarray
+    features: torch.Tensor
     embedding: torch.Tensor
 
 
@@ -46,8 +54,27 @@ class Heads(nn.Module):
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()
         self.rrp = make_head(config)
-        self.image_encoder = ImageEncoder(config)
-        self.crop_encoder = CropEncoder(config)
+        self.image_encoder = (FanImageEncoder if config.crop == "fan" else ImageEncoder)(config)
+        self.crop_encoder = FanEncoder() if config.crop == "fan" else CropEncoder(config)
+
+    @torch.no_grad()
+    def predictions(self, tokens: torch.Tensor, views: Sequence[View]) -> list[Prediction]:
+        """`tokens` is (views, 1 + patches, channels)."""
+        extent = tokens.new_tensor([view.extent for view in views])
+        output = self.rrp(tokens, extent)
+        columns = (
+            output.depth_probability.cpu().numpy(),
+            output.scale_spread.tolist(),
+            output.log_depth.cpu().numpy(),
+            output.on_map_logit.sigmoid().cpu().numpy(),
+            output.features,
+            self.image_encoder(tokens[:, 0], output.features, extent),
+        )
+        return [Prediction(*row) for row in zip(views, *columns, strict=True)]
+
+    @torch.no_grad()
+    def embed_crops(self, crops: torch.Tensor) -> torch.Tensor:
+        return self.crop_encoder(crops.to(next(self.parameters()).device))
 
 
 class Model:
@@ -61,21 +88,32 @@ class Model:
             )
         self.config, self.device = config, device
         self.backbone, self.heads = backbone.to(device), heads.to(device).eval()
+        self._warned_of_lens = False
 
-    @torch.no_grad()
     def predict(self, frame: Frame) -> Prediction:
-        warp = upright_warp(frame.camera, frame.mount, self.config.view_size)
-        tokens = self.backbone(torch.from_numpy(warp(frame.image))[None].to(self.device))
-        output = self.heads.rrp(tokens, tokens.new_tensor([warp.view.extent]))
-        return Prediction(
-            warp.view,
-            output.depth_probability[0].cpu().numpy(),
-            float(output.scale_spread),
-            output.log_depth[0].cpu().numpy(),
-            output.on_map_logit[0].sigmoid().cpu().numpy(),
-            self.heads.image_encoder(tokens[:, 0], output.features)[0],
-        )
+        tokens, view = self.encode(frame)
+        return self.heads.predictions(tokens, [view])[0]
 
-    @torch.no_grad()
+    def encode(self, frame: Frame) -> tuple[torch.Tensor, View]:
+        """The tokens (1, 1 + patches, channels) of the frame's upright view."""
+        warp = upright_warp(frame.camera, frame.mount, self.config.view_size)
+        self._check_lens(math.degrees(2 * math.atan(warp.view.extent[0])))
+        return self.backbone(torch.from_numpy(warp(frame.image))[None].to(self.device)), warp.view
+
     def embed_crops(self, crops: torch.Tensor) -> torch.Tensor:
-        return self.heads.crop_encoder(crops.to(self.device))
+        return self.heads.embed_crops(crops)
+
+    def _check_lens(self, lens_deg: float) -> None:
+        narrowest, widest = self.config.lenses_deg
+        if not (
+            self._warned_of_lens
+            or narrowest - _LENS_SLACK_DEG < lens_deg < widest + _LENS_SLACK_DEG
+        ):
+            self._warned_of_lens = True
+            _log.warning(
+                "the camera sees %.0f°, but the model was trained on %.0f° to %.0f°: "
+                "its distances will be poorer, which `discofloc adapt` can mend",
+                lens_deg,
+                narrowest,
+                widest,
+            )

@@ -12,6 +12,8 @@ FORMAT_VERSION = 1
 
 
 class ModelConfig(BaseModel):
+    """`lenses_deg` are the narrowest and the widest view that the heads were trained on."""
+
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     format_version: int = FORMAT_VERSION
@@ -22,9 +24,12 @@ class ModelConfig(BaseModel):
     view_height: int = Field(210, gt=0, le=1400, multiple_of=PATCH_PX)
     head: Literal["geometric", "paper"] = "geometric"
     head_channels: int = Field(128, gt=0, le=1024, multiple_of=8)
-    crop_m: float = Field(5.0, gt=0, le=50)
-    crop_px: int = Field(64, gt=0, le=512, multiple_of=32)
-    resnet_width: int = Field(16, gt=0, le=128)
+    crop: Literal["fan", "square"] = "fan"
+    crop_m: float = Field(5.0, gt=0, le=50, description="The side of a square crop, in metres")
+    crop_px: int = Field(128, gt=0, le=512, multiple_of=32)
+    resnet_width: int = Field(64, gt=0, le=128)
+    cls_query: bool = Field(True, description="Let the CLS token ask what the patches show")
+    lenses_deg: tuple[float, float] = (42.0, 112.0)
 
     @property
     def view_size(self) -> tuple[int, int]:
@@ -48,7 +53,6 @@ PRESETS = {
         view_width=644,
         view_height=364,
         head="paper",
-        crop_px=128,
-        resnet_width=64,
+        crop="square",
     ),
 }

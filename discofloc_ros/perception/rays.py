@@ -17,6 +17,9 @@ from discofloc_ros.perception.upright import View
 _LOG_RANGE = range_bins.LOG_CENTRES
 # Spreads are of the logarithm of a distance, so 0.1 is about 10%.
 _USUAL_RANGE_M, _USUAL_SPREAD = 2.5, 0.9
+_USUAL = np.exp(-0.5 * ((_LOG_RANGE - np.log(_USUAL_RANGE_M)) / _USUAL_SPREAD) ** 2) + 0.03
+# (range bins,): the probability of each range before any image is seen.
+USUAL_RANGES = _USUAL / _USUAL.sum()
 
 # Fitting the network's scale: the values tried, the error of its dense depth, and how many
 # independent corners one image is worth.
@@ -26,7 +29,7 @@ _LOCAL_SCALE_RAD, _LOCAL_SCALE_SHRINKAGE = 0.12, 1.5
 
 # The network learnt on renderings, and is less right on photographs than it thinks: most of all
 # far away, where it has seen few rays.
-_SHAPE_SPREAD, _SPREAD_PER_M = 0.06, 0.018
+_SHAPE_SPREAD, _SPREAD_PER_M, _SHARP_SHARE = 0.06, 0.018, 0.3
 _NETWORK_OUTLIERS, _NETWORK_POWER = 0.2, 0.65
 _ON_MAP_SHARES = 0.18, 0.78
 
@@ -45,7 +48,7 @@ class Rays:
     likelihood: np.ndarray
 
     def probability(self) -> np.ndarray:
-        return _normalized(self.likelihood * usual_ranges())
+        return _normalized(self.likelihood * USUAL_RANGES)
 
     def ranges_m(self) -> np.ndarray:
         """(RAYS,): the likeliest distance to the wall."""
@@ -59,13 +62,24 @@ def fuse(view: View, prediction: Prediction | None, parallax: Parallax) -> Rays:
     angles = view.column_angles(RAYS)
     bearings = np.arctan2(-parallax.points[:, 0], parallax.points[:, 2])
     if prediction is None:
-        probability = np.tile(usual_ranges(), (MAP_KINDS, RAYS, 1))
+        probability = np.tile(USUAL_RANGES, (MAP_KINDS, RAYS, 1))
         above_floor_m = view.height_m - parallax.points[:, 1]
         on_map = np.tile(0.6 * ((above_floor_m > 0.15) & (above_floor_m < 2.3)), (MAP_KINDS, 1))
     else:
         probability, on_map = _rescaled(prediction, parallax, angles[:, None] - bearings)
     support = _support(parallax, on_map, angles[:, None] - bearings)
-    return Rays(angles, _normalized(probability * support) / usual_ranges().clip(1e-3))
+    return Rays(angles, _normalized(probability * support) / USUAL_RANGES.clip(1e-3))
+
+
+def up_to_scale(prediction: Prediction) -> Rays:
+    """The network's rays as sharp as it gives them, without the error of scale that they share."""
+    angles, spreads = prediction.view.column_angles(RAYS), _SHARP_SHARE * _network_spreads()
+    probability = _over_ranges(prediction.depth_probability, angles, np.zeros(RAYS), spreads)
+    return Rays(angles, probability / USUAL_RANGES.clip(1e-3))
+
+
+def _network_spreads() -> np.ndarray:
+    return np.hypot(_SHAPE_SPREAD, _SPREAD_PER_M * np.exp(_LOG_RANGE))
 
 
 def _rescaled(
@@ -81,20 +95,15 @@ def _rescaled(
     scale, spread = _scale(errors, parallax.spread, prediction.scale_spread)
     nearness = np.exp(-0.5 * (apart / _LOCAL_SCALE_RAD) ** 2) * on_map[0]
     scales = scale + _local_scale(errors - scale, parallax.spread, nearness)
-    angles, usual = prediction.view.column_angles(RAYS), usual_ranges()
-    probability = _over_ranges(prediction.depth_probability, angles, scales, spread)
+    angles, usual = prediction.view.column_angles(RAYS), USUAL_RANGES
+    spreads = np.hypot(spread, _network_spreads())
+    probability = _over_ranges(prediction.depth_probability, angles, scales, spreads)
     probability = (1 - _NETWORK_OUTLIERS) * probability + _NETWORK_OUTLIERS * usual
     return usual * (probability / usual) ** _NETWORK_POWER, np.array(on_map)
 
 
 def _normalized(weights: np.ndarray) -> np.ndarray:
     return weights / weights.sum(axis=-1, keepdims=True)
-
-
-def usual_ranges() -> np.ndarray:
-    """(range bins,): the probability of each range before any image is seen."""
-    unusual = (_LOG_RANGE - np.log(_USUAL_RANGE_M)) / _USUAL_SPREAD
-    return _normalized(np.exp(-0.5 * unusual**2) + 0.03)
 
 
 def _at_points(layers: list[np.ndarray], view: View, parallax: Parallax) -> list[np.ndarray]:
@@ -129,9 +138,12 @@ def _local_scale(errors: np.ndarray, spreads: np.ndarray, nearness: np.ndarray) 
 
 
 def _over_ranges(
-    depth_probability: np.ndarray, angles: np.ndarray, log_scales: np.ndarray, spread: float
+    depth_probability: np.ndarray, angles: np.ndarray, log_scales: np.ndarray, spreads: np.ndarray
 ) -> np.ndarray:
-    """From depth along the axis to rescaled range along each ray (MAP_KINDS, RAYS, range bins)."""
+    """From depth along the axis to rescaled range along each ray (MAP_KINDS, RAYS, range bins).
+
+    Each range is blurred by its entry of `spreads` (range bins,).
+    """
     edges = (_LOG_RANGE[1:] + _LOG_RANGE[:-1]) / 2 + (np.log(np.cos(angles)) - log_scales)[:, None]
     depth_edges = depth_bins.INNER_EDGES_M.log().numpy()
     below = [
@@ -139,7 +151,6 @@ def _over_ranges(
         for kind in depth_probability.cumsum(axis=2)[..., :-1]
     ]
     probability = np.diff(below, prepend=0, append=1).clip(0)
-    spreads = np.hypot(np.hypot(spread, _SHAPE_SPREAD), _SPREAD_PER_M * np.exp(_LOG_RANGE))
     apart = (_LOG_RANGE[:, None] - _LOG_RANGE) / spreads[:, None]
     return probability @ _normalized(np.exp(-0.5 * apart**2))
 

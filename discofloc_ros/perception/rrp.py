@@ -14,7 +14,10 @@ from discofloc_ros.perception.model_config import ModelConfig
 RAYS = 40
 # A plan that shows walls only, and a laser map that shows furniture too.
 MAP_KINDS = 2
-_COMPONENTS = 3
+# Each component of a ray's mixture starts from a depth in its column: the farthest, for a wall
+# behind furniture; any; and the nearest, for the frame of a wall of glass.
+_LEANINGS = 4.0, 0.0, -2.0
+_COMPONENTS = len(_LEANINGS)
 
 
 class RayOutput(NamedTuple):
@@ -24,13 +27,15 @@ class RayOutput(NamedTuple):
     scale_spread (batch,): of the logarithm of the shared factor.
     log_depth (batch, rows, columns): of whatever is visible, at the same scale as the rays.
     on_map_logit (batch, MAP_KINDS, rows, columns): that what is visible is where its ray ends.
-    features (batch, tokens, channels): the patch tokens as the head has digested them.
+    outer_logit (batch, RAYS): that the ray ends on an outer wall of the building.
+    features (batch, patches + RAYS, channels): the tokens as the head has digested them.
     """
 
     depth_probability: torch.Tensor
     scale_spread: torch.Tensor
     log_depth: torch.Tensor
     on_map_logit: torch.Tensor
+    outer_logit: torch.Tensor
     features: torch.Tensor
 
 
@@ -55,16 +60,18 @@ class GeometricHead(nn.Module):
             _Neighbourhood(width, self._grid),
             nn.LayerNorm(width),
         )
-        self.dense = nn.Linear(width, 4 * (1 + MAP_KINDS))
+        self.dense = nn.Linear(width, 4 * (1 + MAP_KINDS + _COMPONENTS))
         self.scale_spread = nn.Linear(width, 1)
         self.columns = _ColumnPooling(width, self._grid)
-        self.ray_position = nn.Parameter(0.1 * torch.randn(RAYS, width))
+        self.ray_position = nn.Parameter(0.3 * torch.randn(RAYS, width))
+        self.guesses = nn.Conv1d(_COMPONENTS, width, 5, padding=2, padding_mode="replicate")
         self.rays = nn.TransformerDecoder(
             nn.TransformerDecoderLayer(width, 4, 2 * width, **layer),  # type: ignore[arg-type]
             num_layers=2,
             norm=nn.LayerNorm(width),
         )
         self.mixture = nn.Linear(width, MAP_KINDS * 3 * _COMPONENTS)
+        self.outer = nn.Linear(width, 1)
 
     def forward(self, tokens: torch.Tensor, extent: torch.Tensor) -> RayOutput:
         """`tokens` is (batch, 1 + patches, channels); `extent` is (batch, 4), see `View.extent`."""
@@ -72,20 +79,24 @@ class GeometricHead(nn.Module):
         patches = self.patches(patches + self.geometry(self._patch_geometry(extent)))
         dense = self.dense(patches).transpose(1, 2).unflatten(2, self._grid)
         dense = functional.pixel_shuffle(dense, 2)
-        log_depth = dense[:, 0] + 1
+        log_depth, on_map, emphasis = dense.split((1, MAP_KINDS, _COMPONENTS), 1)
+        emphasis = emphasis + log_depth * tokens.new_tensor(_LEANINGS)[:, None, None]
+        guesses = functional.interpolate(
+            (log_depth * emphasis.softmax(2)).sum(2), RAYS, mode="linear"
+        )
 
-        rays = self.rays(self.columns(patches) + self.ray_position, patches)
+        rays = self.columns(patches) + self.ray_position + self.guesses(guesses).transpose(1, 2)
+        rays = self.rays(rays, patches)
         mixture = self.mixture(rays).unflatten(2, (MAP_KINDS, 3, _COMPONENTS)).transpose(1, 2)
         weight, offset, spread = mixture.unbind(3)
-        # The farthest thing in a column is a good first guess for its wall.
-        farthest = (log_depth * torch.softmax(4 * log_depth, 1)).sum(1, keepdim=True)
-        farthest = functional.interpolate(farthest, RAYS, mode="linear")[..., None]
         probability = depth_bins.from_logistics(
-            weight.softmax(3), farthest + 0.3 * offset, 0.008 + 0.1 * spread.clamp(max=3).exp()
+            weight.softmax(3),
+            1 + guesses.transpose(1, 2)[:, None] + 0.3 * offset,
+            0.008 + 0.1 * spread.clamp(max=3).exp(),
         )
         scale_spread = 0.03 + 0.15 * self.scale_spread(patches.mean(1))[:, 0].clamp(max=3).exp()
-        features = torch.cat([patches, rays], 1)
-        return RayOutput(probability, scale_spread, log_depth, dense[:, 1:], features)
+        outer, features = self.outer(rays)[..., 0], torch.cat([patches, rays], 1)
+        return RayOutput(probability, scale_spread, log_depth[:, 0] + 1, on_map, outer, features)
 
     def _patch_geometry(self, extent: torch.Tensor) -> torch.Tensor:
         """(batch, patches, 8): where each patch looks, and how near floor or ceiling would be."""
@@ -127,7 +138,10 @@ class PaperHead(nn.Module):
         probability = depth_bins.from_logistics(ones, middle, self._ASSUMED_SPREAD * ones)
         scale_spread = torch.full_like(log_depth[:, 0, 0], 2 * self._ASSUMED_SPREAD)
         undecided = torch.zeros_like(middle).transpose(2, 3)
-        return RayOutput(probability, scale_spread, log_depth, undecided, patches)
+        features = torch.cat([patches, rays], 1)
+        return RayOutput(
+            probability, scale_spread, log_depth, undecided, undecided[:, 0, 0], features
+        )
 
 
 def _patch_positions(grid: tuple[int, int]) -> torch.Tensor:

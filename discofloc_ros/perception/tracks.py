@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
+
 import cv2
 import numpy as np
 
 from discofloc_ros.frame import Frame
 from discofloc_ros.geometry.pose import Pose
-from discofloc_ros.perception.upright import View, upright_warp
+from discofloc_ros.perception.upright import UprightWarp, View, upright_warp
 
 MAX_TRACKS = 300
 KEYFRAMES = 10
@@ -45,9 +47,7 @@ class Tracks:
     def follow(self, frame: Frame) -> None:
         warp = upright_warp(frame.camera, frame.mount, _SIZE)
         grey = self._equalizer.apply(warp(cv2.cvtColor(frame.image, cv2.COLOR_RGB2GRAY)))
-        # The picture's edge stands still while the scene moves.
-        self._inside = cv2.erode(warp.valid.view(np.uint8), np.ones((13, 13)), borderValue=0)
-        pose = frame.camera_in_odom
+        self._inside, pose = _away_from_the_edge(warp), frame.camera_in_odom
         if self._grey is not None and len(self._pixels):
             # Taking the turn out first leaves only the small flow that driving causes.
             turn = turn_in_optical(self._camera_in_odom.yaw - pose.yaw)
@@ -88,6 +88,12 @@ class Tracks:
             self._pixels = np.concatenate([self._pixels, corners[:, 0]])
             unseen = np.full((len(corners), len(self.keyframes), 2), np.nan)
             self.history = np.concatenate([self.history, unseen])
+
+
+@lru_cache(maxsize=1)
+def _away_from_the_edge(warp: UprightWarp) -> np.ndarray:
+    """The picture's edge stands still while the scene moves."""
+    return cv2.erode(warp.valid.view(np.uint8), np.ones((13, 13)), borderValue=0)
 
 
 def _lucas_kanade(

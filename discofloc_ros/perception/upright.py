@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -26,6 +27,12 @@ class View:
     focal_px: float
     horizon_row: float
     height_m: float
+
+    @classmethod
+    def of_extent(cls, extent: Sequence[float], size: tuple[int, int]) -> View:
+        half_width, top, _, height_m = extent
+        focal = size[0] / 2 / half_width
+        return cls(*size, focal, -0.5 - top * focal, height_m)
 
     @property
     def matrix(self) -> np.ndarray:

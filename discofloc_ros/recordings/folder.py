@@ -24,12 +24,7 @@ class FolderRecording:
         self.path = path
         self.camera = read_camera(path / "camera.yaml")
         self.mount = read_mount(path / "mount.yaml")
-        with reading(path / "images"):
-            files = [file for file in (path / "images").iterdir() if file.name[0] != "."]
-            pictures = (file for file in files if file.suffix.lower() in _PICTURE_SUFFIXES)
-            self.images = sorted(pictures, key=_name_order)
-            if not self.images:
-                raise InputError("holds no pictures")
+        self.images = pictures_in(path / "images")
         self.has_odometry = (path / "odometry.csv").exists()
         if self.has_odometry:
             self._odometry = self._rows_of(path / "odometry.csv")
@@ -64,6 +59,15 @@ class FolderRecording:
         if np.abs(yaw).max() > 7 and (np.abs(wrap(np.diff(yaw))) > 1).mean() > 0.1:
             raise InputError(f"{path}: yaw reaches {np.abs(yaw).max():g}; it must be in radians")
         return rows
+
+
+def pictures_in(folder: Path) -> list[Path]:
+    with reading(folder):
+        files = [file for file in folder.iterdir() if file.name[0] != "."]
+        pictures = [file for file in files if file.suffix.lower() in _PICTURE_SUFFIXES]
+        if not pictures:
+            raise InputError("holds no pictures")
+    return sorted(pictures, key=_name_order)
 
 
 def _name_order(path: Path) -> list[str | int]:

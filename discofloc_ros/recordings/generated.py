@@ -15,9 +15,11 @@ from discofloc_ros.files.map_yaml import write_map
 from discofloc_ros.frame import Frame
 from discofloc_ros.geometry.camera import Camera, Mount
 from discofloc_ros.recordings.folder_writer import write_folder
+from discofloc_ros.world.architect import random_layout
 from discofloc_ros.world.building import random_building
 from discofloc_ros.world.catalog import Catalog
 from discofloc_ros.world.drive import noisy_odometry, random_path
+from discofloc_ros.world.layout import Kind
 from discofloc_ros.world.renderer import Renderer
 from discofloc_ros.world.sensor import Sensor
 
@@ -28,6 +30,8 @@ _SWAY_RAD = 0.002
 
 class Drive(BaseModel):
     seed: int = Field(0, ge=0, description="Picks the building; training uses none of these")
+    kind: Kind | None = Field(None, description="home, office, shop, warehouse or mansion")
+    route: int = Field(0, ge=0, description="Picks the way through the building")
     images: int = Field(250, ge=2, le=100_000, description="Images, at most 13 cm apart")
     lens: float = Field(80, ge=30, le=120, description="Horizontal field of view in degrees")
     height: float = Field(1.0, ge=0.1, le=2.2, description="Of the camera, in metres")
@@ -38,12 +42,12 @@ class Drive(BaseModel):
 def write_drive(folder: Path, drive: Drive, catalog: Catalog, renderer: Renderer) -> None:
     # Training seeds have two parts, so a third keeps these buildings unseen.
     rng = np.random.default_rng([drive.seed, 0, 1])
-    building = random_building(catalog, rng)
+    building = random_building(random_layout(rng, drive.kind), catalog, rng)
+    sensor, rng = Sensor.random(rng), np.random.default_rng([drive.seed, drive.route, 2])
     renderer.load(building)
-    path = random_path(building.clearance_m(), building.plan.resolution_m, drive.images, rng)
+    path = random_path(building.clearance_m, building.plan.resolution_m, drive.images, rng)
     camera = Camera.with_field_of_view(*_SIZE, math.radians(drive.lens))
     mount = Mount(0.1, 0.0, drive.height, 0.0, math.radians(drive.pitch), math.radians(drive.yaw))
-    sensor = Sensor.random(rng)
 
     def frames() -> Iterator[Frame]:
         for number, base_in_odom in enumerate(

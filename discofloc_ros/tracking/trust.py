@@ -15,7 +15,7 @@ import numpy as np
 from discofloc_ros.tracking.fit import Fit
 
 _WON, _LEADING, _LOST = 0.998, 0.8, 0.2
-_CLOSE, _SHARP_M, _VAGUE_M = 0.85, 0.5, 1.0
+_CLOSE, _SHARP_M, _VAGUE_M = 0.995, 0.5, 1.0
 _EVIDENCE_NEEDED = 45.0
 # The share of its due that a place must reach; less once it has lasted three times as long.
 _AGREEMENT_NEEDED = 0.92, 0.77
@@ -35,7 +35,7 @@ class Trust:
     _evidence: float = 0.0
     _found: float = 0.0
     _due: float = 0.0
-    _misfit: float = 0.0
+    misfit: float = 0.0
     _has_led: bool = False
 
     def note(self, fit: Fit) -> None:
@@ -43,7 +43,7 @@ class Trust:
         kept = math.exp(-due / _AGREEMENT_MEMORY)
         self._found, self._due = kept * self._found + found, kept * self._due + due
         self._evidence += due
-        self._misfit = min(max(0, self._misfit + _POOR_AGREEMENT * due - found), _MISFIT_LIMIT)
+        self.misfit = min(max(0, self.misfit + _POOR_AGREEMENT * due - found), _MISFIT_LIMIT)
 
     def judge(self, fit: Fit, mass: float, close_mass: float) -> None:
         """`mass` is the belief's probability around the fit, and `close_mass` that within 1 m."""
@@ -51,13 +51,13 @@ class Trust:
         lasted = self._evidence / (_EVIDENCE_NEEDED * self.suspicion)
         self._has_led |= mass > _LEADING and self._evidence > _EVIDENCE_NEEDED / 2
         if self.localized:
-            self.localized = mass > _LOST and spread_m < _VAGUE_M and self._misfit < _MISFIT_LIMIT
+            self.localized = mass > _LOST and spread_m < _VAGUE_M and self.misfit < _MISFIT_LIMIT
             if self.localized and lasted > 3:
                 self.suspicion = 1.0
         else:
             agrees = self._found > np.interp(lasted, (1, 3), _AGREEMENT_NEEDED) * self._due
             won = mass > _WON and close_mass > _CLOSE and spread_m < _SHARP_M
-            self.localized = bool(won and lasted > 1 and agrees and self._misfit < 1)
+            self.localized = bool(won and lasted > 1 and agrees and self.misfit < 1)
 
     def for_another_place(self) -> Trust:
         step = _SUSPICION_STEP if self._has_led else 1

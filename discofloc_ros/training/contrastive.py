@@ -2,74 +2,53 @@
 
 from __future__ import annotations
 
-import math
+from typing import NamedTuple
 
 import torch
 from torch import nn
-from torch.nn import functional
-from tqdm import tqdm
 
-from discofloc_ros.matching.crops import Cropper
-from discofloc_ros.perception.embedding import TEMPERATURE
 from discofloc_ros.perception.model import Heads
-from discofloc_ros.perception.model_config import ModelConfig
-from discofloc_ros.perception.rrp import MAP_KINDS
-from discofloc_ros.training.dataset import Views
 
-POSITIVE_SLACK_M, POSITIVE_SLACK_RAD = 0.5, 0.26
-NEGATIVE_DISTANCE_M = 1.5, 3.0
+# How much of the DAFPM's own verdict stands beside the contrastive model's while that learns.
+_DAFPM_POWER = 0.7
 
 
-def crop_poses(camera_in_plan: torch.Tensor) -> torch.Tensor:
-    """For poses (n, 3): a perturbed positive, a negative nearby and one facing back (n, 3, 3)."""
-    poses = camera_in_plan[:, None].repeat(1, 3, 1)
-    distance = POSITIVE_SLACK_M * torch.rand(len(poses), 3)
-    distance[:, 1].uniform_(*NEGATIVE_DISTANCE_M)
-    direction = math.tau * torch.rand_like(distance)
-    poses[..., 0] += distance * direction.cos()
-    poses[..., 1] += distance * direction.sin()
-    poses[..., 2] += POSITIVE_SLACK_RAD * (2 * torch.rand_like(distance) - 1)
-    poses[:, 2, 2] += math.pi
-    return poses
+class Lineup(NamedTuple):
+    """Per view, its digested tokens and some places to tell apart.
+
+    `cls_token`, `features` and `extent` are the image encoder's input. `crops` are (views, places,
+    ...). `log_prior` (views, places) is the DAFPM's for each, and `is_right` marks the true.
+    """
+
+    cls_token: torch.Tensor
+    features: torch.Tensor
+    extent: torch.Tensor
+    crops: torch.Tensor
+    log_prior: torch.Tensor
+    is_right: torch.Tensor
+
+    @classmethod
+    def joined(cls, parts: list[Lineup]) -> Lineup:
+        return cls(*(torch.cat(column) for column in zip(*parts, strict=True)))
+
+    def rows(self, views: torch.Tensor) -> Lineup:
+        return Lineup(*(column[views] for column in self))
 
 
 class Contrast(nn.Module):
-    """The RRP is finished by now, so what it makes of each view is computed once."""
-
-    def __init__(
-        self, heads: Heads, config: ModelConfig, views: Views, device: torch.device
-    ) -> None:
+    def __init__(self, heads: Heads, with_other_views: bool, device: torch.device) -> None:
+        """`with_other_views` adds the crops of the batch's other views as negatives."""
         super().__init__()
         self.image_encoder, self.crop_encoder = heads.image_encoder, heads.crop_encoder
-        self._views, self._device = views, device
-        self._croppers = [
-            [Cropper(plan, config.crop_m, config.crop_px) for plan in kinds]
-            for kinds in views.plans
-        ]
-        cls_tokens, features = [], []
-        with torch.no_grad():
-            for batch in tqdm(torch.arange(len(views)).split(25), "digesting", mininterval=1):
-                tokens = views.tokens(batch, device)
-                cls_tokens.append(tokens[:, 0].half().cpu())
-                output = heads.rrp(tokens, views.extent[batch].to(device))
-                features.append(output.features.half().cpu())
-        self._cls_tokens, self._features = torch.cat(cls_tokens), torch.cat(features)
+        self._with_other_views, self._device = with_other_views, device
 
-    def similarities(self, batch: torch.Tensor) -> torch.Tensor:
-        """(images, images, 3): of each image to the `crop_poses` of each image."""
-        poses = crop_poses(self._views.camera_in_plan[batch])
-        kinds = torch.randint(MAP_KINDS, (len(batch),)).tolist()
-        places = zip(self._views.building[batch].tolist(), kinds, poses, strict=True)
-        crops = torch.cat(
-            [self._croppers[building][kind](three) for building, kind, three in places]
+    def loss(self, lineup: Lineup) -> torch.Tensor:
+        """InfoNCE, with the positives in the denominator."""
+        cls_token, features, extent, crops, log_prior, is_right = (
+            column.to(self._device).float() for column in lineup
         )
-        images = self.image_encoder(
-            self._cls_tokens[batch].to(self._device).float(),
-            self._features[batch].to(self._device).float(),
-        )
-        return (images @ self.crop_encoder(crops.to(self._device)).T).unflatten(1, (-1, 3))
-
-    def loss(self, batch: torch.Tensor) -> torch.Tensor:
-        """InfoNCE. The other images' crops are the negatives from other floor plans."""
-        logits = self.similarities(batch).flatten(1) / TEMPERATURE
-        return functional.cross_entropy(logits, 3 * torch.arange(len(batch), device=self._device))
+        images = self.image_encoder(cls_token, features, extent)
+        places = self.crop_encoder(crops.flatten(0, 1)).unflatten(0, crops.shape[:2])
+        own = (places @ images[..., None])[..., 0] + _DAFPM_POWER * log_prior
+        every = (images @ places.flatten(0, 1).T) if self._with_other_views else own
+        return (every.logsumexp(1) - (own + is_right.log()).logsumexp(1)).mean()

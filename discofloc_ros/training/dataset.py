@@ -1,67 +1,88 @@
-"""Reads the labelled views of a work folder back in batches."""
+"""Labelled views with their tokens, and the work folder that keeps them: three files a building."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from typing import Any
 
-import numpy as np
+import safetensors.torch
 import torch
 from safetensors import safe_open
-from torch.nn import functional
+from tqdm import tqdm
 
+from discofloc_ros.files.atomic import write_atomically
 from discofloc_ros.geometry.floor_plan import FloorPlan
-from discofloc_ros.training.generation import tokens_file, views_file
-from discofloc_ros.world.layout import PLAN_RESOLUTION_M
+from discofloc_ros.perception.backbone import Backbone
+from discofloc_ros.training.labels import Labels, label
+from discofloc_ros.training.tokens import PackedTokens, encode
 
-_DENSE_SIZE = 30, 40
+
+@dataclass(frozen=True)
+class Scene:
+    """The views of one building. `levels` and `steps` are `PackedTokens`, or slices of a file."""
+
+    read_plans: Callable[[], list[FloorPlan]]
+    labels: Labels
+    levels: Any
+    steps: Any
+
+    def __len__(self) -> int:
+        return len(self.labels.extent)
+
+    def tokens(self, rows: slice) -> PackedTokens:
+        return PackedTokens(self.levels[rows], self.steps[rows])
 
 
 class Views:
-    """Labels are held in memory; tokens, which are far larger, stay on disk.
+    """Several scenes as one numbered set."""
 
-    `plans[building][kind]` are the maps. Per view: `building`, and as `photograph` made them
-    `extent`, `camera_in_plan` and `ray_depth_m`; `log_depth` (rows, columns), NaN where the lens is
-    blind; `on_map` (kinds, rows, columns), the share of each cell that lies where its ray ends.
-    """
-
-    def __init__(self, work: Path, buildings: Sequence[int]) -> None:
-        self.plans: list[list[FloorPlan]] = []
-        self._tokens = [safe_open(tokens_file(work, number), "pt") for number in buildings]
-        parts = []
-        for index, number in enumerate(buildings):
-            with safe_open(views_file(work, number), "pt") as file:
-                maps = file.get_tensor("occupancy").numpy()
-                self.plans.append([FloorPlan(cells.copy(), PLAN_RESOLUTION_M) for cells in maps])
-                extent, pose, rays, depth_m = (
-                    file.get_tensor(name).float().clone()
-                    for name in ("extent", "camera_in_plan", "ray_depth_m", "depth_m")
-                )
-            within = torch.arange(len(extent))
-            building = torch.full_like(within, index)
-            parts.append((building, within, extent, pose, rays, *_dense_labels(depth_m, rays)))
-        columns = [torch.cat(column) for column in zip(*parts, strict=True)]
-        self.building, self._within, self.extent, self.camera_in_plan = columns[:4]
-        self.ray_depth_m, self.log_depth, self.on_map = columns[4:]
+    def __init__(self, scenes: Sequence[Scene]) -> None:
+        self._places = [(scene, row) for scene in scenes for row in range(len(scene))]
+        self.labels = Labels.joined([scene.labels for scene in scenes])
 
     def __len__(self) -> int:
-        return len(self.extent)
+        return len(self._places)
 
-    def tokens(self, views: torch.Tensor, device: torch.device) -> torch.Tensor:
-        """(views, 1 + patches, channels)."""
-        places = zip(self.building[views].tolist(), self._within[views].tolist(), strict=True)
-        tokens = [self._tokens[file].get_slice("tokens")[row : row + 1] for file, row in places]
-        return torch.cat(tokens).to(device).float()
+    def tokens(self, views: torch.Tensor) -> PackedTokens:
+        places = (self._places[view] for view in views.tolist())
+        return PackedTokens.joined([scene.tokens(slice(row, row + 1)) for scene, row in places])
 
 
-def _dense_labels(depth_m: torch.Tensor, rays_m: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
-    depth_m = depth_m[:, None]
-    log_depth = torch.where(depth_m > 0, depth_m.clamp(0.1, 30).log(), np.nan)
-    wall_m = functional.interpolate(rays_m.log(), depth_m.shape[-1], mode="linear").exp()[
-        :, :, None
-    ]
-    on_map = ((depth_m - wall_m).abs() < 0.1 + 0.03 * wall_m).float()
-    return (
-        functional.adaptive_avg_pool2d(log_depth, _DENSE_SIZE)[:, 0],
-        functional.adaptive_avg_pool2d(on_map, _DENSE_SIZE),
-    )
+def views_file(work: Path, building: int) -> Path:
+    """`image`, `extent`, `camera_in_plan` and `depth_m` per view; `occupancy`, `resolution_m`."""
+    return work / f"{building:05}-views.safetensors"
+
+
+def beside(views: Path, part: str) -> Path:
+    return views.with_name(views.name.replace("-views.", f"-{part}."))
+
+
+def prepare(files: Sequence[Path], backbone: Backbone, device: torch.device) -> None:
+    """Stores the tokens and the labels of these views files, so that each is made once."""
+    for file in tqdm(files, "encoding"):
+        with safe_open(file, "pt") as views:
+            if not beside(file, "tokens").exists():
+                _store(beside(file, "tokens"), encode(views.get_tensor("image"), backbone, device))
+            if not beside(file, "labels").exists():
+                known = map(views.get_tensor, ("extent", "camera_in_plan", "depth_m"))
+                _store(beside(file, "labels"), label(_read_plans(file), *known))
+
+
+def read_scene(file: Path) -> Scene:
+    """Tokens, which are far larger than the rest, stay on disk."""
+    labels = Labels(**safetensors.torch.load(beside(file, "labels").read_bytes()))
+    tokens = safe_open(beside(file, "tokens"), "pt")
+    return Scene(partial(_read_plans, file), labels, *map(tokens.get_slice, PackedTokens._fields))
+
+
+def _read_plans(file: Path) -> list[FloorPlan]:
+    with safe_open(file, "np") as views:
+        resolution_m = float(views.get_tensor("resolution_m")[0])
+        return [FloorPlan(cells, resolution_m) for cells in views.get_tensor("occupancy")]
+
+
+def _store(path: Path, columns: Labels | PackedTokens) -> None:
+    write_atomically(path, safetensors.torch.save(columns._asdict()))

@@ -1,4 +1,4 @@
-"""Fills a work folder with labelled views and their backbone features, a file per building.
+"""Fills a work folder with views of generated buildings, a file per building.
 
 A building depends only on the seed and its number, so an interrupted run carries on where it was.
 """
@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import multiprocessing
 import os
+from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor
 from functools import lru_cache, partial
 from pathlib import Path
@@ -18,63 +19,54 @@ import torch
 from tqdm import tqdm
 
 from discofloc_ros.files.atomic import write_atomically
-from discofloc_ros.perception.backbone import Backbone
 from discofloc_ros.training.views import photograph
+from discofloc_ros.world.architect import random_layout
 from discofloc_ros.world.building import random_building
 from discofloc_ros.world.catalog import Catalog, load_catalog
 from discofloc_ros.world.renderer import Renderer
 
-VIEWS_PER_BUILDING = 50
-
-
-def views_file(work: Path, building: int) -> Path:
-    return work / f"{building:05}-views.safetensors"
-
-
-def tokens_file(work: Path, building: int) -> Path:
-    return work / f"{building:05}-tokens.safetensors"
+VIEWS_PER_BUILDING = 40
+_MAX_WORKERS = 16
 
 
 def render_buildings(
-    work: Path, count: int, seed: int, furniture: Path | None, view_size: tuple[int, int]
+    files: Sequence[Path],
+    seed: int,
+    furniture: Path | None,
+    held_out: bool,
+    view_size: tuple[int, int],
 ) -> None:
-    missing = [number for number in range(count) if not views_file(work, number).exists()]
-    render = partial(_render_building, work, seed, furniture, view_size)
+    """Each file's name starts with its building's number."""
+    missing = [file for file in files if not file.exists()]
+    render = partial(_render_building, seed, furniture, held_out, view_size)
     # A forked process cannot use its parent's OpenGL or CUDA.
-    with ProcessPoolExecutor(mp_context=multiprocessing.get_context("spawn")) as pool:
+    workers, context = min(os.cpu_count() or 1, _MAX_WORKERS), multiprocessing.get_context("spawn")
+    with ProcessPoolExecutor(workers, context) as pool:
         try:
-            done = count - len(missing)
-            for _ in tqdm(pool.map(render, missing), "rendering", count, initial=done):
+            done = len(files) - len(missing)
+            for _ in tqdm(pool.map(render, missing), "rendering", len(files), initial=done):
                 pass
         finally:
             pool.shutdown(cancel_futures=True)
 
 
-def encode_buildings(work: Path, count: int, backbone: Backbone, device: torch.device) -> None:
-    missing = [number for number in range(count) if not tokens_file(work, number).exists()]
-    for number in tqdm(missing, "encoding", count, initial=count - len(missing)):
-        images = torch.from_numpy(safetensors.numpy.load_file(views_file(work, number))["image"])
-        tokens = torch.cat([backbone(batch.to(device)).half().cpu() for batch in images.split(5)])
-        content = safetensors.numpy.save({"tokens": tokens.numpy()})
-        write_atomically(tokens_file(work, number), content)
-
-
 @lru_cache(maxsize=1)
-def _studio(furniture: Path | None) -> tuple[Catalog, Renderer]:
+def _studio(furniture: Path | None, held_out: bool) -> tuple[Catalog, Renderer]:
     """One per worker, on one thread: the pool already fills every core."""
     os.environ["LP_NUM_THREADS"] = "0"
     torch.set_num_threads(1)
     cv2.setNumThreads(1)
-    catalog = load_catalog(furniture)
+    catalog = load_catalog(furniture, held_out)
     return catalog, Renderer(catalog.textures)
 
 
 def _render_building(
-    work: Path, seed: int, furniture: Path | None, view_size: tuple[int, int], number: int
+    seed: int, furniture: Path | None, held_out: bool, view_size: tuple[int, int], file: Path
 ) -> None:
-    catalog, renderer = _studio(furniture)
-    rng = np.random.default_rng([seed, number])
-    building = random_building(catalog, rng)
+    catalog, renderer = _studio(furniture, held_out)
+    rng = np.random.default_rng([seed, int(file.name.split("-")[0])])
+    building = random_building(random_layout(rng), catalog, rng)
     arrays = photograph(building, renderer, VIEWS_PER_BUILDING, view_size, rng)
     arrays["occupancy"] = np.stack([building.plan.occupancy, building.laser_map.occupancy])
-    write_atomically(views_file(work, number), safetensors.numpy.save(arrays))
+    arrays["resolution_m"] = np.array([building.plan.resolution_m])
+    write_atomically(file, safetensors.numpy.save(arrays))

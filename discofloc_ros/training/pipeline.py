@@ -2,26 +2,40 @@
 
 from __future__ import annotations
 
+import hashlib
+import math
+import os
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+import safetensors.torch
 import torch
 from pydantic import BaseModel, ConfigDict, Field
+from tqdm import tqdm
 
 from discofloc_ros.errors import InputError
+from discofloc_ros.files.atomic import write_atomically
 from discofloc_ros.files.documents import reading
-from discofloc_ros.files.model_folder import write_model
+from discofloc_ros.files.model_folder import refuse_to_overwrite, write_model
+from discofloc_ros.matching.grid import Grid
+from discofloc_ros.matching.ray_table import RayTable
 from discofloc_ros.perception.backbone import Backbone
-from discofloc_ros.perception.model import Heads
+from discofloc_ros.perception.model import Heads, Model
 from discofloc_ros.perception.model_config import ModelConfig
-from discofloc_ros.training.card import held_out_figures, model_card
-from discofloc_ros.training.contrastive import Contrast
-from discofloc_ros.training.dataset import Views
-from discofloc_ros.training.generation import encode_buildings, render_buildings
-from discofloc_ros.training.loop import fit
+from discofloc_ros.settings import Settings
+from discofloc_ros.training import team
+from discofloc_ros.training.card import model_card
+from discofloc_ros.training.contrastive import Contrast, Lineup
+from discofloc_ros.training.dataset import Scene, Views, beside, prepare, read_scene
+from discofloc_ros.training.lineups import PaperLineups, lineup_of, map_for, peaks_of
+from discofloc_ros.training.loop import Schedule, fit
+from discofloc_ros.training.negatives import PaperNegatives
 from discofloc_ros.training.ray_losses import ray_loss
-
-_HELD_OUT_SHARE = 0.03
+from discofloc_ros.training.scoring import score
+from discofloc_ros.training.sources import Benchmark, Generated
 
 
 class Recipe(BaseModel):
@@ -29,60 +43,108 @@ class Recipe(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    buildings: int = Field(340, ge=2, le=99_999, description="Buildings to generate, 50 views each")
+    buildings: int = Field(440, ge=2, le=99_999, description="Buildings to generate, 40 views each")
     ray_epochs: int = Field(6, ge=1, description="Passes over the views for the RRP")
-    contrast_epochs: int = Field(4, ge=1, description="Passes for the contrastive model")
+    contrast_epochs: int = Field(2, ge=1, description="Passes for the contrastive model")
     seed: int = Field(0, ge=0, le=2**31, description="Of the buildings and of training")
 
 
-def train(
-    config: ModelConfig,
-    recipe: Recipe,
-    furniture: Path | None,
-    work: Path,
-    out: Path,
-    device: torch.device,
-    command: str,
-) -> None:
-    """Keeps everything in `work`, and carries on from what is already there."""
-    if out.exists() and (not out.is_dir() or any(out.iterdir())):
-        raise InputError(f"{out}: already exists; a model is never overwritten")
+@dataclass(frozen=True)
+class Job:
+    config: ModelConfig
+    recipe: Recipe
+    negatives: PaperNegatives
+    source: Generated | Benchmark
+    work: Path
+    command: str
+
+
+def train(job: Job, out: Path, device: torch.device) -> None:
+    """Keeps everything in `job.work`, and carries on from what is already there.
+
+    Runs that differ only in their later stages share the earlier ones' files.
+    """
+    refuse_to_overwrite(out)
+    started_s, config, recipe = time.monotonic(), job.config, job.recipe
     backbone = Backbone(config.backbone, config.backbone_layers).to(device)
-    config = config.model_copy(update={"layer_channels": backbone.encoder.config.hidden_size})
-    _claim(work, f"{config!r}\n{recipe!r}\nfurniture: {furniture is not None}\n")
-    render_buildings(work, recipe.buildings, recipe.seed, furniture, config.view_size)
-    encode_buildings(work, recipe.buildings, backbone, device)
-    first_trained = max(1, round(_HELD_OUT_SHARE * recipe.buildings))
-    views = Views(work, range(first_trained, recipe.buildings))
+    if team.rank() == 0:
+        encoding = f"{config.backbone} {config.backbone_layers} {config.view_size}"
+        _claim(job.work, f"{job.source.identity}\n{encoding}\n")
+        job.source.fill(job.work, config.view_size)
+    team.wait()
+    files = job.source.files(job.work)
+    prepare(team.share(files.trained + files.held_out), backbone, device)
+    team.wait()
+    scenes = [read_scene(file) for file in files.trained]
+    views = Views(scenes)
+    lenses_deg = [
+        round(math.degrees(2 * math.atan(t)), 1) for t in views.labels.extent[:, 0].aminmax()
+    ]
+    measured = {
+        "layer_channels": backbone.encoder.config.hidden_size,
+        "lenses_deg": tuple(lenses_deg),
+    }
+    config = config.model_copy(update=measured)
 
     torch.manual_seed(recipe.seed)
-    heads = Heads(config).to(device)
-    fit_views = partial(fit, samples=len(views), seed=recipe.seed)
-    fit_views(
-        heads.rrp,
-        partial(ray_loss, heads.rrp, views, device),
-        epochs=recipe.ray_epochs,
-        batch=16,
-        learning_rate=1e-3,
-        checkpoint=work / "rrp.safetensors",
+    model = Model(config, backbone, Heads(config), device)
+    rrp = _name("rrp", config.head, len(views), recipe.ray_epochs, recipe.seed)
+    schedule = Schedule(rrp, recipe.ray_epochs, 24, 3e-3, recipe.seed)
+    fit(
+        model.heads.rrp,
+        partial(ray_loss, model.heads.rrp, views, device),
+        len(views),
+        schedule,
+        job.work,
     )
-    contrast = Contrast(heads, config, views, device)
-    fit_views(
-        contrast,
-        contrast.loss,
-        epochs=recipe.contrast_epochs,
-        batch=48,
-        learning_rate=1.5e-3,
-        checkpoint=work / "contrast.safetensors",
-    )
-    held_out = Views(work, range(first_trained))
-    figures = held_out_figures(heads, config, held_out, device)
-    card = model_card(command, config, (len(views), len(held_out)), figures, furniture is not None)
-    write_model(out, config, heads, card)
+
+    lineups: Callable[[torch.Tensor], Lineup]
+    if config.crop == "fan":
+        mined = _mined(model, files.trained, scenes, _name("peaks", rrp))
+        lineups, count = mined.rows, len(mined.extent)
+    else:
+        lineups, count = (
+            PaperLineups(model.heads, config, scenes, job.negatives, device),
+            len(views),
+        )
+    contrast = Contrast(model.heads, config.crop == "square", device)
+    name = _name("contrast", rrp, config, job.negatives, recipe.contrast_epochs)
+    schedule = Schedule(name, recipe.contrast_epochs, 48, 2e-3, recipe.seed)
+    fit(contrast, lambda batch: contrast.loss(lineups(batch)), count, schedule, job.work)
+
+    if team.rank() == 0:
+        held_out = [(scene, _table(scene, 0, device)) for scene in map(read_scene, files.held_out)]
+        scores = {
+            "Both models": score(model, held_out, Settings()),
+            "Without disambiguation": score(model, held_out, Settings(disambiguation_weight=0)),
+        }
+        minutes = (time.monotonic() - started_s) / 60
+        took = f"{minutes:.0f} minutes on {device.type} with {os.cpu_count()} cores"
+        data = f"{len(views):,} {job.source.description}"
+        write_model(out, config, model.heads, model_card(job.command, took, config, data, scores))
+
+
+def _mined(model: Model, files: list[Path], scenes: list[Scene], name: str) -> Lineup:
+    for number in tqdm(team.share(list(range(len(files)))), "false peaks", disable=team.rank() > 0):
+        if not (path := beside(files[number], name)).exists():
+            table = _table(scenes[number], number, model.device)
+            given = model.heads, model.config, scenes[number], table
+            lineup = lineup_of(*given, peaks_of(*given))
+            write_atomically(path, safetensors.torch.save(lineup._asdict()))
+    team.wait()
+    return Lineup.joined([Lineup(**safetensors.torch.load_file(beside(f, name))) for f in files])
+
+
+def _table(scene: Scene, number: int, device: torch.device) -> RayTable:
+    return RayTable.cast(Grid(map_for(scene, number), device))
+
+
+def _name(stage: str, *settings: object) -> str:
+    return f"{stage}-{hashlib.sha256(repr(settings).encode()).hexdigest()[:8]}"
 
 
 def _claim(work: Path, description: str) -> None:
-    """Files made under other settings must not be taken for this run's."""
+    """Views made under other settings must not be taken for this run's."""
     note = work / "run.txt"
     with reading(work):
         work.mkdir(parents=True, exist_ok=True)

@@ -20,8 +20,8 @@ from discofloc_ros.perception.model_config import ModelConfig
 from discofloc_ros.perception.rrp import MAP_KINDS, RAYS
 from discofloc_ros.perception.upright import upright_warp
 from discofloc_ros.settings import Settings
+from discofloc_ros.world.architect import random_layout
 from discofloc_ros.world.drive import noisy_odometry, random_path
-from discofloc_ros.world.layout import random_layout
 
 CPU = torch.device("cpu")
 MOUNT = Mount(x=0.2, y=-0.05, z=0.8, yaw=0.1)
@@ -37,7 +37,8 @@ def prediction_of(view, depth_m):
     ones = torch.ones_like(middle)
     probability = depth_bins.from_logistics(ones, middle, 0.02 * ones).numpy()
     log_depth = middle[:1, :, 0].numpy()
-    return Prediction(view, probability, 0.02, log_depth, np.ones((MAP_KINDS, 1, RAYS), "f"), None)
+    on_map = np.ones((MAP_KINDS, 1, RAYS), "f")
+    return Prediction(view, probability, 0.02, log_depth, on_map, None, None)
 
 
 class IdealDrive:
@@ -45,9 +46,9 @@ class IdealDrive:
 
     config = ModelConfig()
 
-    def __init__(self, seed, lens_deg=80, images=200):
+    def __init__(self, seed, lens_deg=80, images=200, kind=None):
         rng = np.random.default_rng([seed, 77])
-        self.layout = random_layout(rng)
+        self.layout = random_layout(rng, kind)
         self.plan = self.layout.floor_plan()
         clearance_m = (self.plan.wall_distance_m - 0.15) * self.plan.floor
         self.path = random_path(clearance_m, self.plan.resolution_m, images, rng)

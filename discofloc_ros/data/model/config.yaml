@@ -9,6 +9,11 @@ view_width: 280
 view_height: 210
 head: geometric
 head_channels: 128
+crop: fan
 crop_m: 5.0
-crop_px: 64
-resnet_width: 16
+crop_px: 128
+resnet_width: 64
+cls_query: true
+lenses_deg:
+- 42.1
+- 112.0

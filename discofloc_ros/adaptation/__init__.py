@@ -1,0 +1,1 @@
+"""Teaching a model one building, from a drive through it."""

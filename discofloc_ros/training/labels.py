@@ -1,0 +1,74 @@
+"""What the networks should say of views whose poses are known."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import torch
+from torch.nn import functional
+
+from discofloc_ros.geometry.floor_plan import FloorPlan
+from discofloc_ros.matching.crops import FanCropper
+from discofloc_ros.perception.rrp import MAP_KINDS, RAYS
+
+DENSE_SIZE = 30, 40
+
+
+class Labels(NamedTuple):
+    """Per view: `extent` (4,) as `View.extent`; `camera_in_plan` (3,); `ray_depth_m` (MAP_KINDS,
+    RAYS) along the axis; `outer` (RAYS,), 1 where a ray ends on an outer wall; `log_depth`
+    (DENSE_SIZE) of what is visible, NaN where unknown; and `on_map` (MAP_KINDS, DENSE_SIZE), the
+    share of each cell that lies where its ray ends.
+    """
+
+    extent: torch.Tensor
+    camera_in_plan: torch.Tensor
+    ray_depth_m: torch.Tensor
+    outer: torch.Tensor
+    log_depth: torch.Tensor
+    on_map: torch.Tensor
+
+    @classmethod
+    def joined(cls, parts: Sequence[Labels]) -> Labels:
+        return cls(*(torch.cat(column) for column in zip(*parts, strict=True)))
+
+    def rows(self, views: torch.Tensor, device: torch.device | None = None) -> Labels:
+        return Labels(*(column[views].to(device) for column in self))
+
+    def mirrored(self) -> Labels:
+        """For the mirror images. They have no place on the plan."""
+        nowhere = torch.full_like(self.camera_in_plan, math.nan)
+        return Labels(self.extent, nowhere, *(column.flip(-1) for column in self[2:]))
+
+
+def label(
+    plans: Sequence[FloorPlan],
+    extent: torch.Tensor,
+    camera_in_plan: torch.Tensor,
+    depth_m: torch.Tensor,
+) -> Labels:
+    """`plans` are a drawn plan and a laser map, or one map that stands for both.
+
+    `depth_m` (views, rows, columns) spans each view, and is 0 where it is unknown.
+    """
+    angles = torch.atan((1 - (2 * torch.arange(RAYS) + 1) / RAYS) * extent[:, :1])
+    sights = [FanCropper(plan).look(camera_in_plan, angles) for plan in plans]
+    rays_m = torch.stack([ranges_m * angles.cos() for ranges_m, _ in sights], 1).clamp(min=0.05)
+    rays_m = rays_m.expand(-1, MAP_KINDS, -1).contiguous()
+
+    depth_m = depth_m[:, None].float()
+    log_depth = torch.where(depth_m > 0, depth_m.clamp(0.1, 30).log(), math.nan)
+    wall_m = functional.interpolate(rays_m.log(), depth_m.shape[-1], mode="linear").exp()[
+        :, :, None
+    ]
+    on_map = ((depth_m - wall_m).abs() < 0.1 + 0.03 * wall_m).float()
+    return Labels(
+        extent,
+        camera_in_plan,
+        rays_m,
+        1 - sights[0][1].amax(2),
+        functional.adaptive_avg_pool2d(log_depth, DENSE_SIZE)[:, 0],
+        functional.adaptive_avg_pool2d(on_map, DENSE_SIZE),
+    )

@@ -1,0 +1,92 @@
+"""Makes the contrastive model's examples. The RRP is finished by then, and runs once per view."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import torch
+
+from discofloc_ros.geometry.floor_plan import FloorPlan
+from discofloc_ros.matching import single_image
+from discofloc_ros.matching.crops import make_cropper
+from discofloc_ros.matching.ray_table import RayTable
+from discofloc_ros.perception.model import Heads
+from discofloc_ros.perception.model_config import ModelConfig
+from discofloc_ros.training.contrastive import Lineup
+from discofloc_ros.training.dataset import Scene, Views
+from discofloc_ros.training.negatives import PaperNegatives, Peaks, dafpm_peaks, predictions
+
+
+def peaks_of(
+    heads: Heads,
+    config: ModelConfig,
+    scene: Scene,
+    table: RayTable,
+    allowed: torch.Tensor | None = None,
+) -> Peaks:
+    """For each view, the places that its own DAFPM takes it for, among the `allowed` states."""
+    peaks = []
+    for prediction, pose in zip(
+        predictions(heads, config, scene), scene.labels.camera_in_plan, strict=True
+    ):
+        dafpm = single_image.dafpm(table.grid, single_image.match(table, prediction))
+        peaks.append(dafpm_peaks(dafpm if allowed is None else dafpm.times(allowed + 1e-9), pose))
+    return Peaks(*map(torch.stack, zip(*peaks, strict=True)))
+
+
+def lineup_of(
+    heads: Heads, config: ModelConfig, scene: Scene, table: RayTable, peaks: Peaks
+) -> Lineup:
+    """Leaves out the views whose true place is no peak. Added to them, it would teach that the
+    place which fits the rays worst is the right one.
+    """
+    features = torch.stack([p.features.half().cpu() for p in predictions(heads, config, scene)])
+    crops = make_cropper(table.grid.plan, config)(peaks.poses.flatten(0, 1))
+    tokens = scene.tokens(slice(None))
+    cls_token = (tokens.levels[:, 0] * tokens.steps[:, 0]).half()
+    crops = crops.unflatten(0, peaks.poses.shape[:2]).half()
+    lineup = Lineup(cls_token, features, scene.labels.extent, crops, peaks.log_mass, peaks.is_right)
+    return lineup.rows(peaks.is_right.any(1))
+
+
+class PaperLineups:
+    """Drawn anew for every batch, since the crops are too many and too large to keep."""
+
+    def __init__(
+        self,
+        heads: Heads,
+        config: ModelConfig,
+        scenes: Sequence[Scene],
+        negatives: PaperNegatives,
+        device: torch.device,
+    ) -> None:
+        self._heads, self._negatives, self._device = heads, negatives, device
+        self._views = Views(scenes)
+        croppers = [make_cropper(map_for(scene, n), config) for n, scene in enumerate(scenes)]
+        self._croppers = [
+            c for c, scene in zip(croppers, scenes, strict=True) for _ in range(len(scene))
+        ]
+
+    @torch.no_grad()
+    def __call__(self, batch: torch.Tensor) -> Lineup:
+        tokens, labels = (
+            self._views.tokens(batch).unpacked(self._device),
+            self._views.labels.rows(batch),
+        )
+        features = self._heads.rrp(tokens, labels.extent.to(self._device)).features
+        poses = self._negatives.poses(labels.camera_in_plan)
+        crops = [self._croppers[view](own) for view, own in zip(batch.tolist(), poses, strict=True)]
+        is_right = (torch.arange(poses.shape[1]) == 0).expand(len(batch), -1)
+        return Lineup(
+            tokens[:, 0],
+            features,
+            labels.extent,
+            torch.stack(crops),
+            torch.zeros(is_right.shape),
+            is_right,
+        )
+
+
+def map_for(scene: Scene, number: int) -> FloorPlan:
+    """One scene in three is taught on its laser map, if it has one."""
+    return scene.read_plans()[-1 if number % 3 == 2 else 0]
