@@ -3,18 +3,20 @@ import math
 
 import numpy as np
 import pytest
+from bond.msg import Status
 from geometry_msgs.msg import PoseArray
 from grid_map_msgs.msg import GridMap
 from nav_msgs.msg import OccupancyGrid
 from sensor_msgs.msg import Image, LaserScan
 
+from discofloc_ros.files.map_yaml import write_map
 from discofloc_ros.geometry.floor_plan import FloorPlan
 from discofloc_ros.geometry.pose import Pose
 from discofloc_ros.messages.images import decode_image
 from discofloc_ros.messages.transforms import matrix_of, on_floor
 from discofloc_ros.ros import conversions
 from discofloc_ros.ros.grid_map import grid_map_message
-from support.robot import wait_for
+from support.robot import pose_of, wait_for
 
 HEADER = conversions.header("map", 1)
 WATCH_DRAWING = """
@@ -86,3 +88,16 @@ def test_displays_are_made_only_for_readers_who_may_join_a_robot_at_rest(robot, 
     assert len(ahead) > 30
     assert np.abs(ahead).max() < math.radians(45)
     assert decode_image(image).std() > 10
+
+
+def test_a_map_of_2000_by_2000_and_its_table_reach_the_node_while_bonds_beat(robot, demo, tmp_path):
+    fine = np.kron(demo.plan.occupancy, np.ones((2, 2), np.int8))
+    sheet = np.pad(fine, [(0, 2000 - side) for side in fine.shape])
+    write_map(tmp_path / "large.yaml", FloorPlan(sheet, demo.plan.resolution_m / 2))
+    beats = robot.listen(Status, "/bond", 100)
+    robot.start("ray_table_node", map=str(tmp_path / "large.yaml"))
+    node = robot.start("floc_node")
+    robot.place(demo.frames[0], demo.truth[0])
+    assert "using the published ray table" in node.log
+    assert {beat.id for beat in beats} == {"floc", "ray_table"}
+    assert pose_of(robot.poses[-1]) == pytest.approx(demo.truth[0], abs=0.2)

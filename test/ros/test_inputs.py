@@ -15,7 +15,7 @@ from discofloc_ros.geometry.floor_plan import FloorPlan
 from discofloc_ros.geometry.pose import Pose
 from discofloc_ros.messages.transforms import stamp_ns
 from discofloc_ros.ros.endpoints import LATCHED
-from discofloc_ros.world.layout import random_layout
+from discofloc_ros.world.architect import random_layout
 from support.robot import pose_of, wait_for
 
 

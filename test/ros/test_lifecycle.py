@@ -3,7 +3,6 @@ import time
 
 import pytest
 from bond.msg import Status
-from geometry_msgs.msg import PoseWithCovarianceStamped
 from lifecycle_msgs.msg import Transition
 from nav2_msgs.srv import SetInitialPose
 from rcl_interfaces.srv import DescribeParameters, GetParameters, SetParameters
@@ -12,6 +11,7 @@ from rosgraph_msgs.msg import Clock
 
 from discofloc_ros.messages.transforms import NS_PER_S, stamp_ns
 from discofloc_ros.ros import conversions
+from support.nav2 import LifecycleManager, SimpleCommander
 from support.robot import initial_pose_message, pose_of, wait_for
 
 CONFIGURE, ACTIVATE = Transition.TRANSITION_CONFIGURE, Transition.TRANSITION_ACTIVATE
@@ -24,42 +24,28 @@ RayTable.cast = lambda grid: print("casting", flush=True) or threading.Event().w
 
 
 def test_a_lifecycle_manager_and_a_simple_commander_run_it_three_times_over(robot, demo):
-    """As nav2_lifecycle_manager and BasicNavigator.waitUntilNav2Active do it."""
+    helper = robot.start("ray_table_node", autostart=False, map=demo.map_file)
     node = robot.start(
         "floc_node", "-r", "__node:=amcl", autostart=False, always_reset_initial_pose=True
     )
-    beats, frame = robot.listen(Status, "/bond", 100), demo.frames[0]
-    poses = robot.listen(PoseWithCovarianceStamped, "/amcl_pose")
-    robot.send_map(demo.plan)
-    instances = set()
+    manager, commander = LifecycleManager(robot, ["ray_table", "amcl"]), SimpleCommander(robot)
+    beats, frame, sisters = robot.listen(Status, "/bond", 100), demo.frames[0], set()
     for _ in range(3):
-        assert robot.state("amcl") == "unconfigured"
-        beats.clear()
-        poses.clear()
-        assert robot.transit("amcl", CONFIGURE)
-        assert robot.transit("amcl", ACTIVATE)
-        wait_for(lambda: beats, "the bond")
-        assert robot.state("amcl") == "active"
-        while not poses:
-            assert node.popen.poll() is None
-            robot.send_initial_pose(demo.truth[0])
-            robot.park_for(frame, 1.0)
-        assert pose_of(poses[-1]) == pytest.approx(demo.truth[0], abs=0.2)
+        manager.startup()
+        commander.wait_until_active(demo.truth[0], frame)
+        assert pose_of(commander.poses[-1]) == pytest.approx(demo.truth[0], abs=0.2)
         assert robot.node.count_subscribers("/initialpose") == 1
+        sisters |= {bond.sister for bond in manager.bonds.values()}
 
-        assert robot.transit("amcl", DEACTIVATE)
-        wait_for(lambda: not beats[-1].active, "the bond's goodbye")
+        manager.reset()
         time.sleep(0.3)
-        heard = len(beats), len(poses), len(robot.corrections)
+        heard = len(beats), len(commander.poses), len(robot.corrections)
         robot.park_for(frame, 0.6)
-        assert (len(beats), len(poses), len(robot.corrections)) == heard
-        assert {beat.id for beat in beats} == {"amcl"}
-        instances |= {beat.instance_id for beat in beats}
-        assert robot.transit("amcl", CLEANUP)
-    assert len(instances) == 3
-    assert robot.transit("amcl", Transition.TRANSITION_UNCONFIGURED_SHUTDOWN)
-    assert node.interrupt() == 0
-    assert "Traceback" not in node.log
+        assert (len(beats), len(commander.poses), len(robot.corrections)) == heard
+    assert len(sisters) == 6
+    manager.shutdown()
+    assert node.interrupt() == helper.interrupt() == 0
+    assert "Traceback" not in node.log + helper.log
 
 
 def test_a_pose_given_while_inactive_is_kept_and_survives_a_cleanup(robot, demo):

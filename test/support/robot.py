@@ -189,10 +189,12 @@ class Robot:
         wait_for(publisher.get_subscription_count, "a reader of initialpose")
         publisher.publish(initial_pose_message(pose, time_ns, frame_id))
 
-    def send_mount(self, mount, base_height=0.0):
+    def send_mount(self, mount, base_height=0.0, time_ns=0):
+        """With a time, the mount is one that moves."""
         xyz, xyzw = (mount.x, mount.y, mount.z - base_height), quaternion_of(mount.optical_in_base)
-        self.publisher(TFMessage, "/tf_static", LATCHED).publish(
-            _link("base_footprint", "optical", 0, xyz, xyzw)
+        topic, qos = ("/tf", 100) if time_ns else ("/tf_static", LATCHED)
+        self.publisher(TFMessage, topic, qos).publish(
+            _link("base_footprint", "optical", time_ns, xyz, xyzw)
         )
 
     def send_odometry(self, pose, time_ns):
