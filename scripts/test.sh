@@ -25,4 +25,16 @@ fi
 ruff check .
 ruff format --check .
 mypy
-pytest "$@"
+if [ $# -gt 0 ]; then
+    exec pytest "$@"
+fi
+
+# The nodes' tests wait much of the time, so they run beside the others, on a thread each.
+export OMP_NUM_THREADS=1
+pytest test/ros >"$venv/ros.log" 2>&1 &
+ros_tests=$!
+status=0
+pytest --ignore test/ros || status=$?
+wait $ros_tests || status=$?
+cat "$venv/ros.log"
+exit $status

@@ -15,9 +15,10 @@ from discofloc_ros.adaptation.smoothing import Placed
 from discofloc_ros.adaptation.survey import Picture
 from discofloc_ros.geometry.floor_plan import FloorPlan
 from discofloc_ros.perception.model import Model
+from discofloc_ros.training import columns
 from discofloc_ros.training.dataset import Scene
 from discofloc_ros.training.labels import DENSE_SIZE, label
-from discofloc_ros.training.tokens import PackedTokens, encode
+from discofloc_ros.training.tokens import encode
 
 FEWEST_VIEWS = 80
 # Neighbouring images are nearly the same, so a gap on both sides keeps a held-out stretch unseen.
@@ -51,9 +52,7 @@ def scene_of(placed: Sequence[tuple[Picture, Placed]], plan: FloorPlan) -> Scene
             [_corner_depths(picture) * math.exp(place.log_scale) for picture, place in placed]
         ),
     )
-    return Scene(
-        lambda: [plan], labels, *PackedTokens.joined([picture.tokens for picture, _ in placed])
-    )
+    return Scene(lambda: [plan], labels, *columns.joined([picture.tokens for picture, _ in placed]))
 
 
 def mirror_of(scene: Scene, pictures: Sequence[Picture], model: Model) -> Scene:
@@ -64,7 +63,7 @@ def mirror_of(scene: Scene, pictures: Sequence[Picture], model: Model) -> Scene:
         levels = 255 * gains * np.linspace(0, 1, 256)[:, None] ** rng.lognormal(0, 0.2)
         image = cv2.LUT(cv2.flip(picture.image, 1), levels.clip(0, 255).astype(np.uint8)[None])
         tokens.append(encode(torch.from_numpy(image)[None], model.backbone, model.device))
-    return Scene(scene.read_plans, scene.labels.mirrored(), *PackedTokens.joined(tokens))
+    return Scene(scene.read_plans, scene.labels.mirrored(), *columns.joined(tokens))
 
 
 def _corner_depths(picture: Picture) -> torch.Tensor:

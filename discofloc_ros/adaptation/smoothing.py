@@ -57,7 +57,7 @@ def given(
     """The user's own poses, unless the images say that they belong to another map or frame."""
     placed, found, due = {}, 0.0, 0.0
     for index, stop in enumerate(stops):
-        if table.grid.reaches(base_in_map[stop.number]):
+        if stop.number in base_in_map and table.grid.reaches(base_in_map[stop.number]):
             pose = (
                 table.grid.plan.plan_in_map.inverse()
                 @ base_in_map[stop.number]
@@ -93,22 +93,18 @@ def _backwards(stops: Sequence[Stop], indices: range, table: RayTable) -> dict[i
     for later, index in itertools.pairwise(indices):
         if not stops[later].follows:
             break
-        step, (rays, weight) = (
-            stops[later].sighting.step,
-            (stops[index].sighting.rays, stops[later].sighting.weight),
-        )
+        step, weight = stops[later].sighting.step, stops[later].sighting.weight
         back = UncertainPose(
             step.pose.inverse(), step.seen_from(Pose(yaw=-step.pose.yaw)).covariance
         )
-        fit = doubtful[index] = fit.after(Sighting(back, rays, weight), table)
+        fit = doubtful[index] = fit.after(Sighting(back, stops[index].sighting.rays, weight), table)
         trust.note(fit)
         trust.judge(fit, mass=1.0, close_mass=1.0)
         if not trust.localized:
-            return {
-                index: kept for index, kept in fits.items() if index > min(fits) + _BEFORE_A_LOSS
-            }
+            return dict(list(fits.items())[:-_BEFORE_A_LOSS])
         if trust.misfit == 0:
-            fits, doubtful = fits | doubtful, {}
+            fits.update(doubtful)
+            doubtful.clear()
     return fits
 
 

@@ -10,6 +10,7 @@ import torch
 
 from discofloc_ros.matching.ray_table import RayTable
 from discofloc_ros.perception.model import Model
+from discofloc_ros.training import columns
 from discofloc_ros.training.contrastive import Contrast, Lineup
 from discofloc_ros.training.dataset import Scene, Views
 from discofloc_ros.training.lineups import PaperLineups, lineup_of, peaks_of
@@ -37,11 +38,13 @@ def tuned(model: Model, scene: Scene, mirrored: Scene, table: RayTable) -> Model
         driven = along_the_drive(table.grid, scene.labels.camera_in_plan)
         peaks = peaks_of(model.heads, config, scene, table, driven)
         mined = lineup_of(heads, config, scene, table, peaks)
-        lineups, count = mined.rows, len(mined.extent)
+        lineups, count = partial(columns.rows, mined), len(mined.extent)
     else:
         lineups, count = PaperLineups(heads, config, [scene], PaperNegatives(), device), len(scene)
     contrast = Contrast(heads, config.crop == "square", device)
     epochs = max(1, min(_CONTRAST_EPOCHS, _MAX_CONTRAST_SAMPLES // len(scene)))
     schedule = Schedule("contrast", epochs, 24, _CONTRAST_RATE)
     fit(contrast, lambda batch: contrast.loss(lineups(batch)), count, schedule)
+    lenses_deg = *config.lenses_deg, *scene.labels.lenses_deg()
+    config = config.model_copy(update={"lenses_deg": (min(lenses_deg), max(lenses_deg))})
     return Model(config, model.backbone, heads, device)

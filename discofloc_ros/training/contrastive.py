@@ -27,13 +27,6 @@ class Lineup(NamedTuple):
     log_prior: torch.Tensor
     is_right: torch.Tensor
 
-    @classmethod
-    def joined(cls, parts: list[Lineup]) -> Lineup:
-        return cls(*(torch.cat(column) for column in zip(*parts, strict=True)))
-
-    def rows(self, views: torch.Tensor) -> Lineup:
-        return Lineup(*(column[views] for column in self))
-
 
 class Contrast(nn.Module):
     def __init__(self, heads: Heads, with_other_views: bool, device: torch.device) -> None:

@@ -16,6 +16,7 @@ from tqdm import tqdm
 from discofloc_ros.files.atomic import write_atomically
 from discofloc_ros.geometry.floor_plan import FloorPlan
 from discofloc_ros.perception.backbone import Backbone
+from discofloc_ros.training import columns
 from discofloc_ros.training.labels import Labels, label
 from discofloc_ros.training.tokens import PackedTokens, encode
 
@@ -41,14 +42,14 @@ class Views:
 
     def __init__(self, scenes: Sequence[Scene]) -> None:
         self._places = [(scene, row) for scene in scenes for row in range(len(scene))]
-        self.labels = Labels.joined([scene.labels for scene in scenes])
+        self.labels = columns.joined([scene.labels for scene in scenes])
 
     def __len__(self) -> int:
         return len(self._places)
 
     def tokens(self, views: torch.Tensor) -> PackedTokens:
         places = (self._places[view] for view in views.tolist())
-        return PackedTokens.joined([scene.tokens(slice(row, row + 1)) for scene, row in places])
+        return columns.joined([scene.tokens(slice(row, row + 1)) for scene, row in places])
 
 
 def views_file(work: Path, building: int) -> Path:
@@ -84,5 +85,5 @@ def _read_plans(file: Path) -> list[FloorPlan]:
         return [FloorPlan(cells, resolution_m) for cells in views.get_tensor("occupancy")]
 
 
-def _store(path: Path, columns: Labels | PackedTokens) -> None:
-    write_atomically(path, safetensors.torch.save(columns._asdict()))
+def _store(path: Path, tensors: Labels | PackedTokens) -> None:
+    write_atomically(path, safetensors.torch.save(tensors._asdict()))

@@ -30,12 +30,10 @@ class Labels(NamedTuple):
     log_depth: torch.Tensor
     on_map: torch.Tensor
 
-    @classmethod
-    def joined(cls, parts: Sequence[Labels]) -> Labels:
-        return cls(*(torch.cat(column) for column in zip(*parts, strict=True)))
-
-    def rows(self, views: torch.Tensor, device: torch.device | None = None) -> Labels:
-        return Labels(*(column[views].to(device) for column in self))
+    def lenses_deg(self) -> tuple[float, float]:
+        """The narrowest and the widest of these views."""
+        narrowest, widest = (2 * self.extent[:, 0].atan().rad2deg()).aminmax()
+        return round(float(narrowest), 1), round(float(widest), 1)
 
     def mirrored(self) -> Labels:
         """For the mirror images. They have no place on the plan."""

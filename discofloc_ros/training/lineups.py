@@ -12,6 +12,7 @@ from discofloc_ros.matching.crops import make_cropper
 from discofloc_ros.matching.ray_table import RayTable
 from discofloc_ros.perception.model import Heads
 from discofloc_ros.perception.model_config import ModelConfig
+from discofloc_ros.training import columns
 from discofloc_ros.training.contrastive import Lineup
 from discofloc_ros.training.dataset import Scene, Views
 from discofloc_ros.training.negatives import PaperNegatives, Peaks, dafpm_peaks, predictions
@@ -46,7 +47,7 @@ def lineup_of(
     cls_token = (tokens.levels[:, 0] * tokens.steps[:, 0]).half()
     crops = crops.unflatten(0, peaks.poses.shape[:2]).half()
     lineup = Lineup(cls_token, features, scene.labels.extent, crops, peaks.log_mass, peaks.is_right)
-    return lineup.rows(peaks.is_right.any(1))
+    return columns.rows(lineup, peaks.is_right.any(1))
 
 
 class PaperLineups:
@@ -71,7 +72,7 @@ class PaperLineups:
     def __call__(self, batch: torch.Tensor) -> Lineup:
         tokens, labels = (
             self._views.tokens(batch).unpacked(self._device),
-            self._views.labels.rows(batch),
+            columns.rows(self._views.labels, batch),
         )
         features = self._heads.rrp(tokens, labels.extent.to(self._device)).features
         poses = self._negatives.poses(labels.camera_in_plan)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import hashlib
-import math
 import os
 import time
 from collections.abc import Callable
@@ -26,7 +25,7 @@ from discofloc_ros.perception.backbone import Backbone
 from discofloc_ros.perception.model import Heads, Model
 from discofloc_ros.perception.model_config import ModelConfig
 from discofloc_ros.settings import Settings
-from discofloc_ros.training import team
+from discofloc_ros.training import columns, team
 from discofloc_ros.training.card import model_card
 from discofloc_ros.training.contrastive import Contrast, Lineup
 from discofloc_ros.training.dataset import Scene, Views, beside, prepare, read_scene
@@ -77,12 +76,9 @@ def train(job: Job, out: Path, device: torch.device) -> None:
     team.wait()
     scenes = [read_scene(file) for file in files.trained]
     views = Views(scenes)
-    lenses_deg = [
-        round(math.degrees(2 * math.atan(t)), 1) for t in views.labels.extent[:, 0].aminmax()
-    ]
     measured = {
         "layer_channels": backbone.encoder.config.hidden_size,
-        "lenses_deg": tuple(lenses_deg),
+        "lenses_deg": views.labels.lenses_deg(),
     }
     config = config.model_copy(update=measured)
 
@@ -101,7 +97,7 @@ def train(job: Job, out: Path, device: torch.device) -> None:
     lineups: Callable[[torch.Tensor], Lineup]
     if config.crop == "fan":
         mined = _mined(model, files.trained, scenes, _name("peaks", rrp))
-        lineups, count = mined.rows, len(mined.extent)
+        lineups, count = partial(columns.rows, mined), len(mined.extent)
     else:
         lineups, count = (
             PaperLineups(model.heads, config, scenes, job.negatives, device),
@@ -132,7 +128,7 @@ def _mined(model: Model, files: list[Path], scenes: list[Scene], name: str) -> L
             lineup = lineup_of(*given, peaks_of(*given))
             write_atomically(path, safetensors.torch.save(lineup._asdict()))
     team.wait()
-    return Lineup.joined([Lineup(**safetensors.torch.load_file(beside(f, name))) for f in files])
+    return columns.joined([Lineup(**safetensors.torch.load_file(beside(f, name))) for f in files])
 
 
 def _table(scene: Scene, number: int, device: torch.device) -> RayTable:

@@ -8,6 +8,7 @@ from torch.nn import functional
 
 from discofloc_ros.perception import depth_bins
 from discofloc_ros.perception.rrp import PaperHead, RayOutput
+from discofloc_ros.training import columns
 from discofloc_ros.training.dataset import Views
 from discofloc_ros.training.labels import Labels
 
@@ -18,7 +19,7 @@ _CELLS_FOR_A_SCALE = 8
 def ray_loss(
     head: nn.Module, views: Views, device: torch.device, batch: torch.Tensor
 ) -> torch.Tensor:
-    tokens, labels = views.tokens(batch), views.labels.rows(batch, device)
+    tokens, labels = views.tokens(batch), columns.rows(views.labels, batch, device)
     if isinstance(head, PaperHead):
         depth_m = head(tokens.unpacked(device), labels.extent).log_depth[:, 0].exp()
         return paper_loss(depth_m, labels.ray_depth_m[:, 0].clamp(max=depth_bins.MAX_M))

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import torch
 
 from discofloc_ros.perception.backbone import Backbone
+from discofloc_ros.training import columns
 
 
 class PackedTokens(NamedTuple):
@@ -20,10 +21,6 @@ class PackedTokens(NamedTuple):
         steps = tokens.abs().amax(1, keepdim=True).clamp(min=1e-6) / 127
         return cls((tokens / steps).round().char().cpu(), steps.cpu())
 
-    @classmethod
-    def joined(cls, parts: list[PackedTokens]) -> PackedTokens:
-        return cls(*(torch.cat(column) for column in zip(*parts, strict=True)))
-
     def unpacked(self, device: torch.device) -> torch.Tensor:
         return self.levels.to(device).float().mul_(self.steps.to(device))
 
@@ -31,4 +28,4 @@ class PackedTokens(NamedTuple):
 def encode(images: torch.Tensor, backbone: Backbone, device: torch.device) -> PackedTokens:
     """`images` are RGB bytes (views, height, width, 3)."""
     batches = images.split(1 if device.type == "cpu" else 32)
-    return PackedTokens.joined([PackedTokens.of(backbone(batch.to(device))) for batch in batches])
+    return columns.joined([PackedTokens.of(backbone(batch.to(device))) for batch in batches])
