@@ -68,17 +68,20 @@ def test_the_rendered_walls_stand_where_the_plan_has_them(studio, kind):
     (catalog, renderer), rng = studio, np.random.default_rng(1)
     building = random_building(random_layout(rng, kind), catalog, rng)
     renderer.load(building)
-    camera, ratios = Camera.with_field_of_view(64, 48, 1.4), []
+    camera, errors = Camera.with_field_of_view(64, 48, 1.4), []
     angles = torch.atan((camera.cx - torch.arange(64)) / camera.fx)
     glass, doors = map(building.layout.openings_mask, ("partition", "closed_door"))
-    caster = RayCaster(building.plan.walls & ~glass | doors, building.plan.resolution_m)
+    # Glass and closed doors may be seen, by their frames and notices, or be seen through.
+    walls, resolution_m = building.plan.walls, building.plan.resolution_m
+    casters = [RayCaster(solid, resolution_m) for solid in (walls | doors, walls & ~glass)]
     for cell in rng.choice(np.argwhere(building.clearance_m > 0.5), 15):
         pose = Pose(*(cell[::-1] + 0.5) * building.plan.resolution_m, rng.uniform(0, 6))
         seen = renderer.render(camera, Mount(z=1.6), pose)
-        depth_m = caster.cast(torch.tensor(pose[:2]), pose.yaw + angles, 60) * angles.cos()
-        ratios += list((seen.depth_m[24] / depth_m.numpy())[seen.surface[24] == Surface.WALL])
+        ranges_m = [c.cast(torch.tensor(pose[:2]), pose.yaw + angles, 60) for c in casters]
+        ratios = seen.depth_m[24] / (torch.stack(ranges_m) * angles.cos()).numpy()
+        errors += list(np.abs(ratios - 1).min(axis=0)[seen.surface[24] == Surface.WALL])
         assert np.isfinite(seen.radiance).all()
-    assert np.mean(np.abs(np.array(ratios) - 1) < 0.08) > 0.75
+    assert np.mean(np.array(errors) < 0.08) > 0.9
 
 
 def test_a_triangle_without_a_normal_spoils_no_picture(studio):

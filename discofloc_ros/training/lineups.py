@@ -1,4 +1,4 @@
-"""Makes the contrastive model's examples. The RRP is finished by then, and runs once per view."""
+"""Makes the contrastive model's examples. The RRP is finished by then."""
 
 from __future__ import annotations
 
@@ -70,10 +70,8 @@ class PaperLineups:
 
     @torch.no_grad()
     def __call__(self, batch: torch.Tensor) -> Lineup:
-        tokens, labels = (
-            self._views.tokens(batch).unpacked(self._device),
-            columns.rows(self._views.labels, batch),
-        )
+        tokens = self._views.tokens(batch).unpacked(self._device)
+        labels = columns.rows(self._views.labels, batch)
         features = self._heads.rrp(tokens, labels.extent.to(self._device)).features
         poses = self._negatives.poses(labels.camera_in_plan)
         crops = [self._croppers[view](own) for view, own in zip(batch.tolist(), poses, strict=True)]

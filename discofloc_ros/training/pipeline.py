@@ -86,23 +86,16 @@ def train(job: Job, out: Path, device: torch.device) -> None:
     model = Model(config, backbone, Heads(config), device)
     rrp = _name("rrp", config.head, len(views), recipe.ray_epochs, recipe.seed)
     schedule = Schedule(rrp, recipe.ray_epochs, 24, 3e-3, recipe.seed)
-    fit(
-        model.heads.rrp,
-        partial(ray_loss, model.heads.rrp, views, device),
-        len(views),
-        schedule,
-        job.work,
-    )
+    loss = partial(ray_loss, model.heads.rrp, views, device)
+    fit(model.heads.rrp, loss, len(views), schedule, job.work)
 
     lineups: Callable[[torch.Tensor], Lineup]
     if config.crop == "fan":
         mined = _mined(model, files.trained, scenes, _name("peaks", rrp))
         lineups, count = partial(columns.rows, mined), len(mined.extent)
     else:
-        lineups, count = (
-            PaperLineups(model.heads, config, scenes, job.negatives, device),
-            len(views),
-        )
+        lineups = PaperLineups(model.heads, config, scenes, job.negatives, device)
+        count = len(views)
     contrast = Contrast(model.heads, config.crop == "square", device)
     name = _name("contrast", rrp, config, job.negatives, recipe.contrast_epochs)
     schedule = Schedule(name, recipe.contrast_epochs, 48, 2e-3, recipe.seed)

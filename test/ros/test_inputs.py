@@ -160,3 +160,14 @@ def test_the_fix_survives_an_edited_map_but_not_another_building(robot, demo):
     robot.send_map(replace(other, plan_in_map=Pose(-3, 2, 1.0)))
     robot.park_until(frame, lambda: not robot.localized)
     assert "Nav2's costmap will not" in node.log
+
+
+def test_a_slam_map_in_shades_of_grey_has_its_walls_and_its_floor(robot, demo):
+    rng, shape = np.random.default_rng(0), demo.plan.walls.shape
+    cells = np.where(demo.plan.walls, rng.integers(70, 100, shape), rng.integers(1, 21, shape))
+    robot.start("floc_node")
+    robot.send_map(FloorPlan(cells.astype(np.int8), demo.plan.resolution_m))
+    robot.place(demo.frames[0], demo.truth[0])
+    robot.drive(demo.frames[:30])
+    assert robot.localized
+    assert pose_of(robot.poses[-1]).distance_to(demo.truth[29]) < 0.4
