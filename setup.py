@@ -24,8 +24,11 @@ setup(
     install_requires=[line for line in REQUIREMENTS if not line.startswith("#")],
     extras_require={
         "standalone": ["numpy", "opencv-python-headless", "torch"],
-        "train": ["moderngl", "pillow", "trimesh>=4.6"],
-        "test": ["pytest"],
+        "train": ["moderngl", "pillow>=10.1", "shapely>=2", "trimesh>=4.6"],
+        "plan": ["ezdxf>=1.1", "pypdfium2>=4.30"],
+        "export": ["onnx", "onnxscript"],
+        "onnx": ["onnxruntime"],
+        "test": ["pytest", "reportlab"],
     },
     entry_points={
         "console_scripts": [

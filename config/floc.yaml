@@ -2,6 +2,8 @@
 /**:
   ros__parameters:
     # --- Both nodes
+    # The most CPU threads that may compute
+    threads: 4
     # Become active unasked; false under a lifecycle manager
     autostart: true
     # The map's frame
@@ -50,12 +52,18 @@
     # camera_mount: [0.1, 0.0, 0.5, 0.0, 0.0, 0.0]
 
     # --- Model
+    # The most CPU threads that may compute
+    threads: 4
     # A model folder, in place of the shipped model
     model: ""
     # A local copy of the model's backbone, in place of the hub
     backbone: ""
     # auto (CUDA where there is one), cpu, cuda or cuda:N
     device: "auto"
+    # On a GPU, run the backbone in float16
+    half_precision: false
+    # On a GPU, replay the networks as CUDA graphs
+    cuda_graphs: false
 
     # --- Filter
     # Rotation noise from rotation

@@ -3,26 +3,29 @@
 from __future__ import annotations
 
 import logging
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-import torch
 
 from discofloc_ros.errors import InputError
 from discofloc_ros.frame import Frame
 from discofloc_ros.geometry.pose import Pose, UncertainPose
-from discofloc_ros.matching import single_image
 from discofloc_ros.matching.disambiguation import Candidates, Disambiguator
+from discofloc_ros.matching.grid import Grid
 from discofloc_ros.matching.ray_table import RayTable
-from discofloc_ros.matching.scores import match_grid
+from discofloc_ros.matching.scores import match_places
+from discofloc_ros.matching.search import search
+from discofloc_ros.matching.single_image import dafpm_alone
 from discofloc_ros.matching.volume import Volume
-from discofloc_ros.perception.model import Prediction, Predictor
 from discofloc_ros.perception.parallax import Parallax, triangulate
+from discofloc_ros.perception.prediction import Prediction, Predictor
 from discofloc_ros.perception.rays import Rays, fuse
 from discofloc_ros.perception.tracks import Tracks
 from discofloc_ros.settings import Settings
+from discofloc_ros.timing import stage
 from discofloc_ros.tracking.belief import belief_around, moved
 from discofloc_ros.tracking.fit import Sighting
 from discofloc_ros.tracking.motion import (
@@ -53,19 +56,23 @@ class Update:
     """What one costly step found. The volumes are of the camera's pose in the plan frame."""
 
     frame: Frame
-    base_in_map: UncertainPose
+    camera_in_plan: UncertainPose
     localized: bool
     belief: Volume
-    rays: Rays | None
-    scores: torch.Tensor
     candidates: Candidates | None
-    sighting: Sighting | None = None
-    parallax: Parallax = field(default_factory=Parallax)
+    sighting: Sighting
+    parallax: Parallax
+    make_dafpm: Callable[[], Volume]
+
+    @cached_property
+    def base_in_map(self) -> UncertainPose:
+        camera_in_map = self.camera_in_plan.seen_from(self.belief.grid.plan.plan_in_map)
+        return camera_in_map.then(self.frame.mount.camera_in_base.inverse())
 
     @cached_property
     def dafpm(self) -> Volume:
-        """Where these rays alone put the camera."""
-        return single_image.dafpm(self.belief.grid, self.scores, self.belief.first_heading)
+        """Where these rays alone put the camera. The filter needs none, so it is made on demand."""
+        return self.make_dafpm()
 
 
 class Localizer:
@@ -76,8 +83,7 @@ class Localizer:
     def __init__(self, table: RayTable, predictor: Predictor | None, settings: Settings) -> None:
         """Without a predictor and without parallax, the images are ignored."""
         self._table, self._predictor, self._settings = table, predictor, settings
-        self._plan = table.grid.plan
-        self._disambiguator = Disambiguator(self._plan, predictor) if predictor else None
+        self._disambiguator = Disambiguator(table.grid, predictor) if predictor else None
         self._tracks = Tracks()
         self.reset()
 
@@ -101,15 +107,15 @@ class Localizer:
         self._tracker: Tracker | None = None
         self._tracks.clear()
 
+    def would_hold_on(self, grid: Grid) -> bool:
+        """Whether there is a trusted pose, from which another map looks the same."""
+        base_in_map = self._trusted()[0]
+        return base_in_map is not None and grid.looks_like(self._table.grid, base_in_map.pose)
+
     def on_another_map(self, table: RayTable) -> Localizer:
-        """A localizer that keeps the trusted pose only if the new map looks the same from there."""
         successor = Localizer(table, self._predictor, self._settings)
-        base_in_map, base_in_odom = self._given, self._given_in_odom
-        if self._tracker is not None:
-            base_in_map = self.last.base_in_map if self.last.localized else None
-            base_in_odom = self.last.frame.base_in_odom
-        if base_in_map is not None and table.looks_like(self._table, base_in_map.pose):
-            successor.reset(base_in_map, base_in_odom)
+        if self.would_hold_on(table.grid):
+            successor.reset(*self._trusted())
         return successor
 
     def process(self, frame: Frame) -> Estimate:
@@ -120,6 +126,7 @@ class Localizer:
         step = odometry_step(self.last.frame.base_in_odom, frame.base_in_odom, self._settings)
         return Estimate(self.last.base_in_map.moved(step), self.last.localized)
 
+    @stage("tracks")
     def follow(self, frame: Frame) -> None:
         """The cheap step."""
         frame.camera.check_fits(frame.image)
@@ -145,93 +152,100 @@ class Localizer:
 
     def update(self, frame: Frame) -> Update:
         """The costly step, on the frame that `follow` saw last."""
-        prediction = self._predictor.predict(frame) if self._predictor else None
-        self._tracks.keep_as_keyframe()
-        parallax = triangulate(self._tracks)
+        prediction, parallax = self._predict(frame), self._triangulate()
         rays = self._rays(prediction, parallax)
-        if self._tracker is None:
-            (belief, tracker), step, weight = self._start(frame), _NO_STEP, 1.0
-        else:
-            step = camera_step(self.last.frame, frame, parallax, self._settings)
-            belief, tracker, weight = moved(self.last.belief, step), self._tracker, novelty(step)
-        belief, scores = self._match(belief, rays, weight * _RAYS_IN_A_ROW)
-        belief, candidates = self._disambiguate(belief, prediction, weight * _DPM_IN_A_ROW)
-        sighting = Sighting(step, rays, weight)
-        camera_in_plan = tracker.update(belief, sighting)
-        base_in_map, self._tracker = self._base_in_map(camera_in_plan, frame), tracker
-        self.last = Update(
-            frame,
-            base_in_map,
-            tracker.localized,
-            belief,
-            rays,
-            scores,
-            candidates,
-            sighting,
-            parallax,
-        )
+        belief, tracker, sighting = self._move(frame, parallax, rays)
+        belief = self._match(belief, rays, sighting.weight * _RAYS_IN_A_ROW)
+        belief, candidates = self._disambiguate(belief, prediction, sighting.weight * _DPM_IN_A_ROW)
+        with stage("fit"):
+            camera_in_plan, self._tracker = tracker.update(belief, sighting), tracker
+        found = camera_in_plan, tracker.localized, belief, candidates, sighting, parallax
+        self.last = Update(frame, *found, lambda: search(self._table, rays).dafpm())
         return self.last
 
     def locate_alone(self, frame: Frame) -> Estimate:
         """The paper's method: one image, no odometry and no memory."""
-        prediction = self._predictor.predict(frame) if self._predictor else None
-        rays, (belief, scores, candidates) = (
-            self._rays(prediction, Parallax()),
-            self.believe_alone(prediction),
-        )
-        base_in_map = self._base_in_map(belief.with_rivals(belief.densest()), frame)
-        self.last = Update(frame, base_in_map, False, belief, rays, scores, candidates)
-        self._tracker = None
-        return Estimate(base_in_map, False)
+        prediction, parallax = self._predict(frame), Parallax()
+        sighting = Sighting(_NO_STEP, self._rays(prediction, parallax), 1.0)
+        belief, dafpm, candidates = self.believe_alone(prediction)
+        with stage("fit"):
+            camera_in_plan, self._tracker = belief.with_rivals(belief.densest()), None
+        found = camera_in_plan, False, belief, candidates, sighting, parallax
+        self.last = Update(frame, *found, lambda: dafpm)
+        return Estimate(self.last.base_in_map, False)
 
     def believe_alone(
         self, prediction: Prediction | None
-    ) -> tuple[Volume, torch.Tensor, Candidates | None]:
-        """Where one image puts the camera, its rays' scores, and the places that were compared."""
-        scores = torch.zeros_like(Volume.uniform(self._table.grid).probability)
-        if prediction is not None:
-            scores = single_image.match(self._table, prediction)
-        dafpm = single_image.dafpm(self._table.grid, scores)
+    ) -> tuple[Volume, Volume, Candidates | None]:
+        """Where one image puts the camera, its DAFPM, and the places that were compared."""
+        with stage("matching"):
+            table = self._table
+            dafpm = dafpm_alone(table, prediction) if prediction else search(table, None).dafpm()
         belief, candidates = self._disambiguate(dafpm, prediction, _DPM_ALONE)
-        return belief, scores, candidates
+        return belief, dafpm, candidates
 
+    @stage("networks")
+    def _predict(self, frame: Frame) -> Prediction | None:
+        return self._predictor.predict(frame) if self._predictor else None
+
+    @stage("parallax")
+    def _triangulate(self) -> Parallax:
+        self._tracks.keep_as_keyframe()
+        return triangulate(self._tracks)
+
+    @stage("rays")
     def _rays(self, prediction: Prediction | None, parallax: Parallax) -> Rays | None:
         if prediction is not None:
             return fuse(prediction.view, prediction, parallax)
         return fuse(self._tracks.view, None, parallax) if len(parallax.points) else None
 
-    def _match(
-        self, belief: Volume, rays: Rays | None, weight: float
-    ) -> tuple[Volume, torch.Tensor]:
-        """The belief after these rays, and their scores."""
-        if rays is None:
-            return belief, torch.zeros_like(belief.probability)
-        scores = match_grid(self._table, rays, belief.first_heading)
-        return belief.times((weight * scores).exp()), scores
+    @stage("motion")
+    def _move(
+        self, frame: Frame, parallax: Parallax, rays: Rays | None
+    ) -> tuple[Volume, Tracker, Sighting]:
+        """The belief before this image counts."""
+        if self._tracker is not None:
+            step = camera_step(self.last.frame, frame, parallax, self._settings)
+            belief = moved(self.last.belief, step, self._tracker.trusted_pose)
+            return belief, self._tracker, Sighting(step, rays, novelty(step))
+        if given := self._given_camera_in_plan(frame):
+            belief = belief_around(self._table.grid, given)
+        else:
+            belief = Volume.uniform(search(self._table, rays).places)
+        return belief, Tracker(self._table, given), Sighting(_NO_STEP, rays, 1.0)
 
+    @stage("matching")
+    def _match(self, belief: Volume, rays: Rays | None, weight: float) -> Volume:
+        if rays is None:
+            return belief
+        scores = match_places(self._table, belief.places, rays, belief.first_heading)
+        return belief.times(scores.mul_(weight).exp_())
+
+    @stage("disambiguation")
     def _disambiguate(
         self, belief: Volume, prediction: Prediction | None, weight: float
     ) -> tuple[Volume, Candidates | None]:
         count, trust = self._settings.candidates, self._settings.disambiguation_weight
         if prediction is None or self._disambiguator is None or trust == 0:
             return belief, None
-        candidates = self._disambiguator.compare(belief, prediction.embedding, count)
+        candidates = self._disambiguator.compare(belief.modes(count), prediction.embedding)
         return candidates.fused_with(belief, weight * trust), candidates
 
-    def _start(self, frame: Frame) -> tuple[Volume, Tracker]:
+    def _trusted(self) -> tuple[UncertainPose | None, Pose | None]:
+        """The base in the map, if that can be trusted, and what odometry read there."""
+        if self._tracker is None:
+            return self._given, self._given_in_odom
+        return self.last.base_in_map if self.last.localized else None, self.last.frame.base_in_odom
+
+    def _given_camera_in_plan(self, frame: Frame) -> UncertainPose | None:
         if self._given is None:
-            return Volume.uniform(self._table.grid), Tracker(self._table)
+            return None
         base_in_map = UncertainPose(self._given.pose, self._given.covariance + _MIN_INITIAL_SPREAD)
         if self._given_in_odom is not None:
             since = odometry_step(self._given_in_odom, frame.base_in_odom, self._settings)
             if since.pose.distance_to(Pose()) > MAX_STEP_M:
                 _log.warning("odometry went too far since the given pose: searching the whole map")
-                return Volume.uniform(self._table.grid), Tracker(self._table)
+                return None
             base_in_map = base_in_map.moved(since)
         camera_in_map = base_in_map.then(frame.mount.camera_in_base)
-        camera_in_plan = camera_in_map.seen_from(self._plan.plan_in_map.inverse())
-        return belief_around(self._table.grid, camera_in_plan), Tracker(self._table, camera_in_plan)
-
-    def _base_in_map(self, camera_in_plan: UncertainPose, frame: Frame) -> UncertainPose:
-        camera_in_map = camera_in_plan.seen_from(self._plan.plan_in_map)
-        return camera_in_map.then(frame.mount.camera_in_base.inverse())
+        return camera_in_map.seen_from(self._table.grid.plan.plan_in_map.inverse())

@@ -53,13 +53,19 @@ class CameraSettings(BaseModel):
     )
 
 
-class ModelSettings(BaseModel):
-    """Which networks run, and where."""
-
+class ThreadSettings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
+
+    threads: int = Field(4, ge=1, le=256, description="The most CPU threads that may compute")
+
+
+class ModelSettings(ThreadSettings):
+    """Which networks run, and where."""
 
     model: str = Field("", description="A model folder, in place of the shipped model")
     backbone: str = Field(
         "", description="A local copy of the model's backbone, in place of the hub"
     )
     device: str = Field("auto", description="auto (CUDA where there is one), cpu, cuda or cuda:N")
+    half_precision: bool = Field(False, description="On a GPU, run the backbone in float16")
+    cuda_graphs: bool = Field(False, description="On a GPU, replay the networks as CUDA graphs")

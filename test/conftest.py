@@ -14,6 +14,13 @@ from support import ROOT, prepare_ros
 prepare_ros()
 
 
+@pytest.fixture(autouse=True)
+def ros_home(tmp_path_factory, monkeypatch):
+    """No test finds another's ray tables, or leaves any in the user's cache."""
+    monkeypatch.setenv("ROS_HOME", str(folder := tmp_path_factory.mktemp("ros_home")))
+    return folder
+
+
 @pytest.fixture(scope="session")
 def model():
     return read_model(ModelSettings())

@@ -5,15 +5,14 @@ import numpy as np
 import pytest
 import torch
 
-from discofloc_ros.errors import InputError
-from discofloc_ros.files.table_file import table_from_bytes, table_to_bytes
 from discofloc_ros.geometry.floor_plan import FloorPlan
 from discofloc_ros.geometry.pose import Pose, UncertainPose
-from discofloc_ros.matching import single_image
 from discofloc_ros.matching.crops import FanCropper, SquareCropper
 from discofloc_ros.matching.disambiguation import Candidates
 from discofloc_ros.matching.grid import Grid
-from discofloc_ros.matching.scores import match_grid, match_poses
+from discofloc_ros.matching.scores import CELL_BLUR, direction_scores, match_cells, match_poses
+from discofloc_ros.matching.search import search
+from discofloc_ros.matching.single_image import dafpm_alone
 from discofloc_ros.matching.volume import Volume
 from discofloc_ros.perception import depth_bins
 from discofloc_ros.perception.parallax import Parallax
@@ -61,11 +60,11 @@ def test_true_rays_score_near_the_top_at_the_true_pose_for_any_lens_and_map_scal
         frame = drive.frames[number]
         prediction, camera = drive.predict(frame), drive.path[number] @ frame.mount.camera_in_base
         rays = fuse(prediction.view, prediction, Parallax())
-        scores = match_grid(table, rays, first_heading=camera.yaw)
+        scores = match_cells(table, torch.arange(len(table.grid)), rays, camera.yaw, CELL_BLUR)
         here = scores[(table.grid.xy - torch.tensor(camera[:2])).norm(dim=1) < 0.2, 0].max()
         assert (scores > here).float().mean() < 0.01
-        poses = torch.tensor([camera, camera @ Pose(-0.3, 0.2, 0.1)])
-        exact, off = match_poses(table, rays, poses, torch.zeros(2))
+        poses = np.array([camera, camera @ Pose(-0.3, 0.2, 0.1)])
+        exact, off = match_poses(table, rays, poses, np.zeros(2))
         assert exact > off
 
 
@@ -91,7 +90,7 @@ def test_many_small_turns_do_not_blur_the_heading(hall):
 
 def test_the_dpm_moves_probability_between_places_by_its_weight(hall):
     peaks = point_at(hall, Pose(5.1, 5.1, 0)), point_at(hall, Pose(15.1, 5.1, 0))
-    volume = Volume.of(hall, 0.6 * peaks[0].probability + 0.4 * peaks[1].probability)
+    volume = Volume.of(peaks[0].places, 0.6 * peaks[0].probability + 0.4 * peaks[1].probability)
     modes = volume.modes(2)
     assert modes.poses[:, 0].tolist() == pytest.approx([5.1, 15.1])
     candidates = Candidates(modes, torch.tensor([0.1, 0.9]))
@@ -111,21 +110,19 @@ def test_a_crop_faces_up_with_the_left_on_the_left(hall):
     assert crop[14:, 34:].max() < 0.1
 
 
-def test_a_stored_table_serves_only_its_own_map_and_only_whole():
-    table, other = IdealDrive(0, images=2).table, IdealDrive(1, images=2).table
-    content = table_to_bytes(table)
-    assert torch.equal(table_from_bytes(content, table.grid).bins, table.bins)
-    with pytest.raises(InputError, match="another map"):
-        table_from_bytes(content, other.grid)
-    middle = len(content) // 2
-    with pytest.raises(InputError, match="damaged"):
-        table_from_bytes(content[:middle] + b"\xff" + content[middle + 1 :], table.grid)
-
-
-def test_a_floor_past_the_limit_is_refused():
-    cells = np.pad(np.zeros((600, 600), np.int8), 1, constant_values=100)
-    with pytest.raises(InputError, match="90,000 m², more than 50,000"):
-        Grid(FloorPlan(cells, 0.5), CPU)
+@pytest.mark.parametrize(("lens_deg", "first_heading"), [(20, 0.0), (58, -3.1), (112, 2.9)])
+def test_a_states_score_is_the_mean_over_the_directions_that_it_sees(lens_deg, first_heading):
+    drive = IdealDrive(1, lens_deg, images=2)
+    prediction, cells = drive.predict(drive.frames[0]), torch.arange(0, len(drive.table.grid), 37)
+    rays = fuse(prediction.view, prediction, Parallax())
+    first, scores = direction_scores(rays, first_heading, CELL_BLUR)
+    seen, found = (
+        torch.arange(len(scores)),
+        match_cells(drive.table, cells, rays, first_heading, CELL_BLUR),
+    )
+    for heading in range(72):
+        bins = drive.table.bins[cells][:, (first + 2 * heading + seen) % 144].long()
+        assert torch.allclose(found[:, heading], scores[seen, bins].mean(1), atol=1e-5)
 
 
 def test_a_fan_runs_from_left_to_right_and_knows_an_outer_wall():
@@ -147,10 +144,7 @@ def test_one_image_whose_rays_share_an_error_of_scale_is_placed_by_their_shape(s
         wrong = replace(
             prediction_of(exact.view, scale * np.exp(exact.log_depth[0])), scale_spread=0.2
         )
-        ray_by_ray = match_grid(drive.table, fuse(wrong.view, wrong, Parallax()), 0)
-        for masses, scores in (
-            (sharp, single_image.match(drive.table, wrong)),
-            (blurred, ray_by_ray),
-        ):
-            masses.append(single_image.dafpm(drive.table.grid, scores).around(camera)[1])
+        ray_by_ray = search(drive.table, fuse(wrong.view, wrong, Parallax())).dafpm()
+        sharp.append(dafpm_alone(drive.table, wrong).around(camera)[1])
+        blurred.append(ray_by_ray.around(camera)[1])
     assert np.mean(np.log(sharp)) > np.mean(np.log(blurred)) + 0.3

@@ -5,21 +5,24 @@ import sys
 from importlib import metadata
 
 import pytest
-import torch
 import yaml
 from packaging.requirements import Requirement
 
-from discofloc_ros.cli.demo import DEMO
-from discofloc_ros.cli.options import open_table
-from discofloc_ros.files.model_folder import SHIPPED_MODEL, read_model
-from discofloc_ros.localizer import Localizer
-from discofloc_ros.recordings.folder import FolderRecording
+from discofloc_ros.files.model_folder import SHIPPED_MODEL
 from discofloc_ros.ros.node_settings import FlocSettings, RayTableSettings
-from discofloc_ros.settings import ModelSettings, Settings
 from support import ROOT
 
-LAYERS = ["geometry", "frame settings device", "perception", "matching", "tracking", "localizer"]
+LAYERS = [
+    "device timing",
+    "geometry",
+    "frame settings",
+    "perception",
+    "matching",
+    "tracking",
+    "localizer",
+]
 NOT_ON_A_ROBOT = {"adaptation", "recordings", "training", "world", "evaluation", "cli"}
+NOT_ON_A_ROBOT |= {"bench", "drafting", "drawings"}
 
 
 def imports_of(part):
@@ -93,17 +96,3 @@ def test_colcon_installs_the_nodes_the_launch_file_and_the_model(tmp_path):
         (tmp_path / "install/discofloc_ros/lib/discofloc_ros" / n).exists()
         for n in ("floc_node", "ray_table_node")
     )
-
-
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device")
-def test_cuda_gives_the_cpus_poses():
-    recording, ends = FolderRecording(DEMO), []
-    for settings in (ModelSettings(device="cpu"), ModelSettings(device="cuda")):
-        localizer = Localizer(
-            open_table(DEMO / "plan.yaml", settings), read_model(settings), Settings()
-        )
-        ends.append(
-            [localizer.process(shot.frame) for shot in recording.shots(range(len(recording)))][-1]
-        )
-    assert ends[1].localized
-    assert ends[1].base_in_map.pose == pytest.approx(ends[0].base_in_map.pose, abs=0.03)

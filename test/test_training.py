@@ -81,7 +81,7 @@ def test_the_negatives_are_the_false_peaks_of_the_dafpm(two_rooms, truth, right)
     grid, sharp = Grid(two_rooms, CPU), np.diag([0.002, 0.002, 0.001])
     first, second = (belief_around(grid, UncertainPose(Pose(x, 4.1), sharp)) for x in (3.1, 7.1))
     peaks = dafpm_peaks(
-        Volume.of(grid, 3 * first.probability + second.probability), torch.tensor(truth)
+        Volume.of(first.places, 3 * first.probability + second.probability), torch.tensor(truth)
     )
     assert int(peaks.log_mass.isfinite().sum()) == 2
     assert peaks.is_right.nonzero().tolist() == right

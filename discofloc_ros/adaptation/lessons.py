@@ -68,12 +68,8 @@ def mirror_of(scene: Scene, pictures: Sequence[Picture], model: Model) -> Scene:
 
 def _corner_depths(picture: Picture) -> torch.Tensor:
     """(DENSE_SIZE), 0 where there is no corner."""
-    view, points = (
-        picture.view,
-        picture.parallax.points[picture.parallax.spread < _MAX_CORNER_SPREAD],
-    )
-    pixels = points @ view.matrix[:2].T / points[:, 2:]
-    cells = np.floor((pixels[:, ::-1] + 0.5) / (view.height, view.width) * DENSE_SIZE).astype(int)
+    points = picture.parallax.points[picture.parallax.spread < _MAX_CORNER_SPREAD]
+    cells = np.floor(picture.view.shares_of(points)[:, ::-1] * DENSE_SIZE).astype(int)
     inside = ((cells >= 0) & (cells < DENSE_SIZE)).all(axis=1)
     depth_m = np.zeros(DENSE_SIZE, np.float32)
     depth_m[tuple(cells[inside].T)] = points[inside, 2]

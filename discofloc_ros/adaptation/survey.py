@@ -9,13 +9,15 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
+from discofloc_ros.device import upload
 from discofloc_ros.frame import Frame
 from discofloc_ros.geometry.pose import Pose, UncertainPose
 from discofloc_ros.localizer import Localizer
 from discofloc_ros.matching.ray_table import RayTable
-from discofloc_ros.perception.model import Model, Prediction
+from discofloc_ros.perception.model import Model
 from discofloc_ros.perception.parallax import Parallax
-from discofloc_ros.perception.upright import View, upright_warp
+from discofloc_ros.perception.prediction import Prediction, network_input
+from discofloc_ros.perception.upright import View
 from discofloc_ros.recordings.recording import Shot
 from discofloc_ros.settings import Settings
 from discofloc_ros.tracking.fit import Sighting
@@ -56,16 +58,17 @@ class Survey:
 
 
 class _KeepsTokens:
-    """A predictor that remembers its last tokens, so that no image is encoded twice."""
+    """A predictor that remembers its last input and tokens, so that no image is encoded twice."""
 
-    tokens: PackedTokens
+    last: tuple[np.ndarray, View, PackedTokens]
 
     def __init__(self, model: Model) -> None:
         self._model, self.config = model, model.config
 
     def predict(self, frame: Frame) -> Prediction:
-        tokens, view = self._model.encode(frame)
-        self.tokens = PackedTokens.of(tokens)
+        image, view = network_input(frame, self.config)
+        tokens = self._model.backbone(upload(image[None], self._model.device))
+        self.last = image, view, PackedTokens.of(tokens)
         return self._model.heads.predictions(tokens, [view])[0]
 
     def embed_crops(self, crops: torch.Tensor) -> torch.Tensor:
@@ -91,15 +94,11 @@ def survey(
         if not localizer.is_due(frame):
             continue
         follows, update = localizer.is_under_way, localizer.update(frame)
-        assert update.sighting is not None
         if len(found.stops) % stride == 0:
-            warp = upright_warp(frame.camera, frame.mount, model.config.view_size)
-            picture = Picture(warp(frame.image), warp.view, predictor.tokens, update.parallax)
-            found.pictures[len(found.stops)] = picture
+            found.pictures[len(found.stops)] = Picture(*predictor.last, update.parallax)
         if len(found.pictures) > MAX_PICTURES:
             stride *= 2
             found.pictures = {i: p for i, p in found.pictures.items() if i % stride == 0}
-        lever = frame.mount.camera_in_base
-        camera = update.base_in_map.then(lever).seen_from(table.grid.plan.plan_in_map.inverse())
+        lever, camera = frame.mount.camera_in_base, update.camera_in_plan
         found.stops.append(Stop(number, lever, camera, update.localized, follows, update.sighting))
     return found

@@ -12,7 +12,7 @@ import numpy as np
 from discofloc_ros.cli import options
 from discofloc_ros.cli.replay import check_picture_name, replay, write_plot
 from discofloc_ros.files.atomic import replacing
-from discofloc_ros.files.model_folder import read_model
+from discofloc_ros.files.model_folder import read_predictor
 from discofloc_ros.localizer import Localizer
 from discofloc_ros.recordings.bag_writer import write_bag
 from discofloc_ros.recordings.folder import FolderRecording
@@ -49,7 +49,7 @@ def run(arguments: argparse.Namespace) -> None:
     truth = recording.true_poses(numbers)
     with replacing(arguments.plot) as plot:
         localizer = Localizer(
-            options.open_table(map_path, settings), read_model(settings), Settings()
+            options.open_table(map_path, settings), read_predictor(settings), Settings()
         )
         estimates = [estimate for _, estimate in replay(localizer, recording, numbers)]
         write_plot(plot, localizer.last.dafpm, estimates, truth.values())

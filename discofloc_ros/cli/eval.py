@@ -14,7 +14,7 @@ from discofloc_ros.evaluation.disturbances import DISTURBANCES, disturbed
 from discofloc_ros.evaluation.figures import Figures, pooled
 from discofloc_ros.evaluation.protocol import MEASURES, evaluate
 from discofloc_ros.files.documents import reading
-from discofloc_ros.files.model_folder import read_model
+from discofloc_ros.files.model_folder import read_predictor
 from discofloc_ros.matching.grid import Grid
 from discofloc_ros.matching.ray_table import RayTable
 from discofloc_ros.recordings.benchmark import SPLIT, BenchmarkScene, scenes_of
@@ -54,13 +54,11 @@ def _of_benchmark(arguments: argparse.Namespace) -> dict[str, Figures]:
     if set(arguments.measures or ["recall"]) != {"recall"} or arguments.no_network:
         raise InputError(f"{arguments.map}: has no odometry, so only recall can be measured")
     settings, paths = options.from_fields(arguments, Settings), scenes_of(arguments.map, "test")
-    model, runs = read_model(options.from_fields(arguments, ModelSettings)), []
+    model, runs = read_predictor(options.from_fields(arguments, ModelSettings)), []
     for scene in map(BenchmarkScene, tqdm(paths, "evaluating", unit="scene", disable=None)):
         with reading(scene.path):
-            table, numbers = (
-                RayTable.cast(Grid(scene.plan, model.device)),
-                select(scene, arguments.frames),
-            )
+            table = RayTable.cast(Grid(scene.plan, model.device))
+            numbers = select(scene, arguments.frames)
         shots, truth = _shots(scene, numbers, arguments), scene.true_poses(numbers)
         runs.append(evaluate(table, model, settings, shots, truth, ["recall"]))
     return {column: pooled([run[column] for run in runs]) for column in runs[0]}
@@ -76,7 +74,7 @@ def _of_recording(arguments: argparse.Namespace) -> dict[str, Figures]:
     numbers = select(recording, arguments.frames)
     truth = recording.true_poses(numbers)
     table = options.open_table(arguments.map, model_settings)
-    model = None if arguments.no_network else read_model(model_settings)
+    model = None if arguments.no_network else read_predictor(model_settings)
     shots = tqdm(
         _shots(recording, numbers, arguments), "evaluating", len(truth), unit="image", disable=None
     )

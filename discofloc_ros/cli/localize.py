@@ -14,7 +14,7 @@ from discofloc_ros.cli.replay import check_picture_name, replay, write_plot
 from discofloc_ros.errors import InputError
 from discofloc_ros.files.atomic import replacing
 from discofloc_ros.files.map_yaml import files_of_map
-from discofloc_ros.files.model_folder import read_model
+from discofloc_ros.files.model_folder import read_predictor
 from discofloc_ros.geometry.pose import UncertainPose
 from discofloc_ros.localizer import Localizer
 from discofloc_ros.recordings.recording import Recording, select
@@ -59,7 +59,7 @@ def run(arguments: argparse.Namespace) -> None:
             stack.enter_context(out.open("w", encoding="utf-8", errors="surrogateescape")),
             file_format,
         )
-        localizer = Localizer(table, read_model(model_settings), settings)
+        localizer = Localizer(table, read_predictor(model_settings), settings)
         if arguments.start:
             localizer.reset(UncertainPose(arguments.start, np.zeros((3, 3))))
         plotted, single = [], arguments.single or not recording.has_odometry

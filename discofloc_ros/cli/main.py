@@ -14,10 +14,13 @@ from discofloc_ros.errors import InputError, missing_package
 # Each is a module of this folder with `add_arguments` and `run`, imported only when it is used.
 COMMANDS = {
     "demo": "localize a short generated drive that ships in the package",
+    "plan": "turn an architect's drawing into a map",
     "localize": "write one pose per image of a recording",
     "eval": "measure the accuracy on a recording that has true poses",
     "adapt": "teach a model one building, from a drive through it",
     "table": "precompute a map's ray table",
+    "bench": "time each stage on generated floors, beside the paper's plain method",
+    "export": "write a model as ONNX, for ONNX Runtime and TensorRT",
     "bag": "convert a recording folder to a ROS 2 bag",
     "generate": "make a drive through a generated building",
     "train": "make a model from generated buildings",

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import argparse
 import math
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, TypeVar
 
 from pydantic import BaseModel
+from tqdm import tqdm
 
-from discofloc_ros.device import choose_device
+from discofloc_ros.device import choose_device, limit_threads
 from discofloc_ros.errors import InputError
 from discofloc_ros.files.documents import reading
 from discofloc_ros.files.map_yaml import read_map
@@ -84,14 +86,19 @@ def _frames(text: str) -> slice:
     return slice(*(int(part) if part else None for part in parts))
 
 
-def open_grid(map_path: Path, device: str) -> Grid:
-    plan, chosen = read_map(map_path), choose_device(device)
+def open_grid(map_path: Path, settings: ModelSettings) -> Grid:
+    limit_threads(settings.threads)
+    plan, device = read_map(map_path), choose_device(settings.device)
     with reading(map_path):
-        return Grid(plan, chosen)
+        return Grid(plan, device)
 
 
 def open_table(map_path: Path, settings: ModelSettings) -> RayTable:
-    return stored_or_cast(open_grid(map_path, settings.device), map_path, show_progress=True)
+    return stored_or_cast(open_grid(map_path, settings), map_path, casting_bar)
+
+
+def casting_bar(pieces: range) -> Iterable[int]:
+    return tqdm(pieces, "ray table", leave=False, disable=None)
 
 
 def open_recording(arguments: argparse.Namespace) -> Recording:

@@ -14,7 +14,7 @@ from discofloc_ros.evaluation.trials import SharedPredictor, Trial, run
 from discofloc_ros.localizer import Localizer
 from discofloc_ros.matching.grid import Grid
 from discofloc_ros.matching.ray_table import RayTable
-from discofloc_ros.perception.model import Predictor
+from discofloc_ros.perception.prediction import Predictor
 from discofloc_ros.recordings.recording import Shot
 from discofloc_ros.settings import Settings
 from discofloc_ros.world.architect import random_layout

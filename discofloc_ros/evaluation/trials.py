@@ -11,7 +11,7 @@ import torch
 from discofloc_ros.frame import Frame
 from discofloc_ros.geometry.pose import Pose, UncertainPose
 from discofloc_ros.localizer import Estimate, Localizer
-from discofloc_ros.perception.model import Prediction, Predictor
+from discofloc_ros.perception.prediction import Prediction, Predictor
 from discofloc_ros.recordings.recording import Shot
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import os
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -16,7 +16,7 @@ def replacing(path: Path) -> Iterator[Path]:
     """An empty file beside `path` that takes its place if all goes well."""
     if path.exists() and not path.is_file():
         raise InputError(f"{path}: exists, and is not a plain file")
-    partial = path.with_name(f".partial-{os.getpid()}-{path.name}")
+    partial = path.with_name(f".partial-{threading.get_native_id()}-{path.name}")
     with reading(path):
         partial.touch()
     try:

@@ -12,6 +12,7 @@ import numpy as np
 import pydantic
 import safetensors
 import yaml
+from PIL import Image, UnidentifiedImageError
 
 from discofloc_ros.errors import InputError
 
@@ -60,6 +61,18 @@ class _Loader(yaml.BaseLoader):
         if len(set(keys)) < len(keys):
             raise InputError(f"`{max(keys, key=keys.count)}` is given twice")
         return super().construct_mapping(node, deep)
+
+
+def picture_shape(path: Path) -> tuple[int, int]:
+    """Rows and columns, from the header alone."""
+    # Our callers have limits of their own, with better messages.
+    Image.MAX_IMAGE_PIXELS = None
+    try:
+        with Image.open(path) as picture:
+            return picture.height, picture.width
+    except (UnidentifiedImageError, ValueError) as error:
+        is_empty = path.stat().st_size == 0
+        raise InputError("empty" if is_empty else "not a picture, or a damaged one") from error
 
 
 def decode_picture(content: bytes, flags: int) -> np.ndarray:

@@ -13,8 +13,9 @@ from pydantic import BaseModel, BeforeValidator, Field
 
 from discofloc_ros.errors import InputError
 from discofloc_ros.files.atomic import write_atomically
-from discofloc_ros.files.documents import decode_picture, read_yaml, reading
-from discofloc_ros.geometry.floor_plan import FREE, MAX_PIXELS, OCCUPIED, UNKNOWN, FloorPlan
+from discofloc_ros.files.documents import decode_picture, picture_shape, read_yaml, reading
+from discofloc_ros.geometry.floor_plan import FREE, OCCUPIED, UNKNOWN, FloorPlan
+from discofloc_ros.geometry.limits import refuse_large_sheet
 from discofloc_ros.geometry.pose import Pose
 
 _SAVERS_UNKNOWN_GREY = 205
@@ -37,6 +38,10 @@ def read_map(path: Path) -> FloorPlan:
     header = read_yaml(path, _MapFile)
     picture_path = path.parent / header.image
     with reading(picture_path):
+        shape = picture_shape(picture_path)
+    with reading(path):
+        refuse_large_sheet(shape, header.resolution)
+    with reading(picture_path):
         grey, opaque = _grey_and_opaque(picture_path.read_bytes())
     with reading(path):
         if header.free_thresh >= header.occupied_thresh:
@@ -49,7 +54,7 @@ def read_map(path: Path) -> FloorPlan:
                 path,
                 header.free_thresh,
             )
-        occupancy = values[grey]
+        occupancy = cv2.LUT(grey, values)
         if header.mode != "raw":
             occupancy[~opaque] = UNKNOWN
         return FloorPlan(occupancy[::-1].copy(), header.resolution, Pose(*header.origin))
@@ -79,8 +84,6 @@ def write_map(path: Path, plan: FloorPlan) -> None:
 
 def _grey_and_opaque(content: bytes) -> tuple[np.ndarray, np.ndarray]:
     picture = decode_picture(content, cv2.IMREAD_UNCHANGED)
-    if picture.shape[0] * picture.shape[1] > MAX_PIXELS:
-        raise InputError(f"more than {MAX_PIXELS:,} pixels")
     if picture.dtype == np.uint16:
         picture = (picture >> 8).astype(np.uint8)
     if picture.dtype != np.uint8:

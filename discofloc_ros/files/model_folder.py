@@ -9,13 +9,15 @@ import safetensors.torch
 import yaml
 from pydantic import BaseModel
 
-from discofloc_ros.device import choose_device
+from discofloc_ros.device import choose_device, limit_threads
 from discofloc_ros.errors import InputError
 from discofloc_ros.files.atomic import write_atomically
+from discofloc_ros.files.cache import cache_folder
 from discofloc_ros.files.documents import read_yaml, reading
 from discofloc_ros.perception.backbone import Backbone
 from discofloc_ros.perception.model import Heads, Model
 from discofloc_ros.perception.model_config import FORMAT_VERSION, ModelConfig
+from discofloc_ros.perception.onnx_model import IMAGE_FILE, OnnxModel, providers_for
 from discofloc_ros.settings import ModelSettings
 
 SHIPPED_MODEL = Path(__file__).parents[1] / "data" / "model"
@@ -26,11 +28,26 @@ class _Versioned(BaseModel):
     format_version: int
 
 
+def read_predictor(settings: ModelSettings) -> Model | OnnxModel:
+    """A folder that `discofloc export` wrote runs on ONNX Runtime, and any other on torch."""
+    folder = Path(settings.model or SHIPPED_MODEL)
+    if not (folder / IMAGE_FILE).exists():
+        return read_model(settings)
+    limit_threads(settings.threads)
+    device = choose_device(settings.device)
+    providers = providers_for(settings.device, settings.half_precision, cache_folder())
+    return OnnxModel(read_heads(folder)[0], folder, providers, device)
+
+
 def read_model(settings: ModelSettings) -> Model:
+    limit_threads(settings.threads)
     device = choose_device(settings.device)
     config, heads = read_heads(Path(settings.model or SHIPPED_MODEL))
     backbone = Backbone(settings.backbone or config.backbone, config.backbone_layers)
-    return Model(config, backbone, heads, device)
+    on_a_gpu = device.type == "cuda"
+    if on_a_gpu and settings.half_precision:
+        backbone.half()
+    return Model(config, backbone, heads, device, on_a_gpu and settings.cuda_graphs)
 
 
 def read_card(settings: ModelSettings) -> str:

@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 
 from discofloc_ros.errors import InputError
+from discofloc_ros.geometry import limits
 from discofloc_ros.geometry.outside import outside_of_building
 from discofloc_ros.geometry.pose import Pose
 from discofloc_ros.geometry.ray_casting import distance_to
@@ -17,8 +18,7 @@ from discofloc_ros.geometry.ray_casting import distance_to
 FREE, OCCUPIED, UNKNOWN = 0, 100, -1
 # map_saver's thresholds, for the values in between that SLAM maps carry.
 MAX_FREE, MIN_OCCUPIED = 25, 65
-MAX_PIXELS = 200_000_000
-RESOLUTION_LIMITS_M = (0.002, 0.5)
+_ROUGH_M = 0.3
 _UNKNOWN_GAP_M = 0.3
 _SPECK_M, _CLUTTER_M = 0.21, 0.9
 _CLUTTERED_PER_M2 = 0.1
@@ -36,21 +36,20 @@ class FloorPlan:
     plan_in_map: Pose = Pose()
 
     def __post_init__(self) -> None:
-        low, high = RESOLUTION_LIMITS_M
-        if not low <= self.resolution_m <= high:
-            raise InputError(
-                f"the resolution is {self.resolution_m:g}, not within {low} to {high} m per pixel"
-            )
+        limits.refuse_large_sheet(self.occupancy.shape, self.resolution_m)
         # An OccupancyGrid carries float32: a map must be the same from a file and from a topic.
         object.__setattr__(self, "resolution_m", float(f"{self.resolution_m:.6g}"))
         if not np.isfinite(self.plan_in_map).all():
             raise InputError("the map's origin is not finite")
-        if self.occupancy.size > MAX_PIXELS:
-            raise InputError(f"the map has more than {MAX_PIXELS:,} pixels")
         if not self.walls.any():
             raise InputError("the map has no walls: check its picture, `negate` and thresholds")
         if not self.free.any():
             raise InputError("the map has no free floor: check its picture and thresholds")
+        pixel_m2 = self.resolution_m**2
+        if np.count_nonzero(self.free) * pixel_m2 > limits.MAX_FLOOR_M2:
+            outside = outside_of_building(self.walls, self.free, self.resolution_m, _ROUGH_M)
+            floor_px = np.count_nonzero(self.free) - np.count_nonzero(outside)
+            limits.refuse_large_floor(self.free.size, floor_px * pixel_m2)
 
     @cached_property
     def walls(self) -> np.ndarray:
@@ -88,7 +87,7 @@ class FloorPlan:
             return self.obstacles
         return self._larger_than(_CLUTTER_M, self.obstacles)
 
-    @cached_property
+    @property
     def wall_distance_m(self) -> np.ndarray:
         return distance_to(self.walls) * self.resolution_m
 
@@ -105,6 +104,13 @@ class FloorPlan:
         cells = np.floor(xy_in_plan / self.resolution_m).astype(int)
         rows, columns = raster.shape
         return raster[cells[..., 1].clip(0, rows - 1), cells[..., 0].clip(0, columns - 1)]
+
+    def resampled(self, raster: np.ndarray, cell_m: float) -> np.ndarray:
+        """`raster` (rows, columns) at the centres of cells of `cell_m` that cover the sheet."""
+        stride = cell_m / self.resolution_m
+        centres = [(np.arange(np.ceil(round(n / stride, 6))) + 0.5) * stride for n in raster.shape]
+        rows, columns = (np.floor(axis + 1e-6).astype(int) for axis in centres)
+        return raster.take(rows, 0, mode="clip").take(columns, 1, mode="clip")
 
     def _larger_than(self, extent_m: float, mask: np.ndarray) -> np.ndarray:
         labels, extents_m = self._blobs(mask)

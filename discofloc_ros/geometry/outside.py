@@ -8,17 +8,18 @@ import numpy as np
 from discofloc_ros.geometry.ray_casting import distance_to
 
 _WIDEST_DOOR_M = 2.4
-_WORKING_RESOLUTION_M = 0.05
 _RIM_PX = 3
 
 
-def outside_of_building(walls: np.ndarray, free: np.ndarray, resolution_m: float) -> np.ndarray:
+def outside_of_building(
+    walls: np.ndarray, free: np.ndarray, resolution_m: float, accuracy_m: float = 0.05
+) -> np.ndarray:
     """The free cells (rows, columns) that are surely outdoors.
 
     Outdoors is what a disc wider than a door can sweep from beyond the sheet. A wider gate lets
     the disc in, so a bay within the walls' convex hull counts only if it is shallow for its mouth.
     """
-    shrink = max(1, int(_WORKING_RESOLUTION_M / resolution_m))
+    shrink = max(1, int(accuracy_m / resolution_m))
     radius = _WIDEST_DOOR_M / 2 / (resolution_m * shrink)
     margin = int(2 * radius) + 2
     blocked = np.pad(_any_in_blocks(~free, shrink), margin)
@@ -46,10 +47,11 @@ def outside_of_building(walls: np.ndarray, free: np.ndarray, resolution_m: float
     touching[nooks[distance_to(outside) < 1.2]] = True
     outside |= (small & touching)[nooks]
 
-    outside = outside[margin:-margin, margin:-margin].repeat(shrink, 0).repeat(shrink, 1)
+    outside = outside[margin:-margin, margin:-margin].repeat(shrink, 1).repeat(shrink, 0)
     return outside[: free.shape[0], : free.shape[1]] & free
 
 
 def _any_in_blocks(mask: np.ndarray, side: int) -> np.ndarray:
     padded = np.pad(mask, [(0, -length % side) for length in mask.shape])
-    return padded.reshape(-1, side, padded.shape[1] // side, side).max(axis=(1, 3))
+    strips = padded.reshape(-1, side, padded.shape[1]).any(axis=1)
+    return np.stack([strips[:, column::side] for column in range(side)]).max(axis=0)

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 
 import torch
 
-from discofloc_ros.geometry.floor_plan import FloorPlan
+from discofloc_ros.device import upload
 from discofloc_ros.matching.crops import make_cropper
+from discofloc_ros.matching.grid import Grid
 from discofloc_ros.matching.volume import Modes, Volume
-from discofloc_ros.perception.model import Predictor
+from discofloc_ros.perception.prediction import Predictor
 
 
 @dataclass(frozen=True)
@@ -21,19 +22,20 @@ class Candidates:
 
     def fused_with(self, volume: Volume, weight: float) -> Volume:
         """Moves probability among the candidates by `dpm ** weight`; the rest keeps its share."""
-        factor, mass = self.dpm**weight, self.modes.mass
+        modes, device = self.modes, volume.grid.device
+        factor, mass = self.dpm**weight, upload(modes.mass, device)
         factor = factor * mass.sum() / (factor * mass).sum()
         probability = volume.probability.clone()
-        probability.view(-1)[self.modes.states] *= factor[self.modes.owner]
-        return Volume(volume.grid, probability, volume.first_heading)
+        probability.view(-1)[upload(modes.states, device)] *= factor[upload(modes.owner, device)]
+        return Volume(volume.places, probability, volume.first_heading)
 
 
 class Disambiguator:
-    def __init__(self, plan: FloorPlan, predictor: Predictor) -> None:
-        self._predictor = predictor
-        self._cropper = make_cropper(plan, predictor.config)
+    def __init__(self, grid: Grid, predictor: Predictor) -> None:
+        self._predictor, self._device = predictor, grid.device
+        self._cropper = make_cropper(grid.plan, predictor.config, grid.caster)
 
-    def compare(self, volume: Volume, image_embedding: torch.Tensor, count: int) -> Candidates:
-        modes = volume.modes(count)
-        similarity = self._predictor.embed_crops(self._cropper(modes.poses)) @ image_embedding
-        return Candidates(modes, similarity.softmax(0).to(modes.mass))
+    def compare(self, modes: Modes, image_embedding: torch.Tensor) -> Candidates:
+        crops = self._cropper(upload(modes.poses, self._device))
+        places = upload(self._predictor.embed_crops(crops), self._device)
+        return Candidates(modes, (places @ upload(image_embedding, self._device)).softmax(0))

@@ -9,6 +9,7 @@ import torch
 from torch import nn
 
 from discofloc_ros.errors import InputError
+from discofloc_ros.perception.constants import keep
 
 PATCH_PX = 14
 _IMAGENET_MEAN = (0.485, 0.456, 0.406)
@@ -16,6 +17,9 @@ _IMAGENET_STD = (0.229, 0.224, 0.225)
 
 
 class Backbone(nn.Module):
+    _mean: torch.Tensor
+    _std: torch.Tensor
+
     def __init__(self, name: str, layers: Sequence[int]) -> None:
         """`name` is a Hugging Face model or a folder; `layers` count from 1."""
         super().__init__()
@@ -27,14 +31,15 @@ class Backbone(nn.Module):
                 f"the backbone {name} lacks {PATCH_PX} px patches or layer {max(layers)}"
             )
         self.channels: int = config.hidden_size * len(layers)
+        keep(self, _mean=255 * torch.tensor(_IMAGENET_MEAN), _std=255 * torch.tensor(_IMAGENET_STD))
 
     @torch.no_grad()
     def forward(self, images: torch.Tensor) -> torch.Tensor:
         """RGB bytes (batch, height, width, 3) to tokens (batch, CLS and patches, channels)."""
-        pixels = images.float() / 255
-        pixels = (pixels - pixels.new_tensor(_IMAGENET_MEAN)) / pixels.new_tensor(_IMAGENET_STD)
+        pixels = (images.to(self._mean.dtype) - self._mean) / self._std
         states = self.encoder(pixels.permute(0, 3, 1, 2), output_hidden_states=True).hidden_states
-        return torch.cat([self.encoder.layernorm(states[layer]) for layer in self.layers], -1)
+        tokens = [self.encoder.layernorm(states[layer]) for layer in self.layers]
+        return torch.cat(tokens, -1).float()
 
 
 def _load_encoder(name: str) -> Any:

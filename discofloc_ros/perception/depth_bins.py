@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 import torch
+from torch import nn
+
+from discofloc_ros.perception.constants import keep
 
 COUNT, MIN_M, MAX_M, GAMMA = 128, 0.1, 20.0, -0.2
 
@@ -16,11 +19,18 @@ CENTRES_M = _depth_m(torch.arange(1.0, COUNT + 1))
 INNER_EDGES_M = _depth_m(torch.arange(1.5, COUNT))
 
 
-def from_logistics(weight: torch.Tensor, middle: torch.Tensor, scale: torch.Tensor) -> torch.Tensor:
-    """Probabilities (..., COUNT) of a mixture of logistics (..., components) over log depth."""
-    edges = INNER_EDGES_M.to(middle).log()
-    below = (weight[..., None] * torch.sigmoid((edges - middle[..., None]) / scale[..., None])).sum(
-        -2
-    )
-    zero = torch.zeros_like(below[..., :1])
-    return torch.diff(below, prepend=zero, append=zero + 1).clamp(min=0)
+class Logistics(nn.Module):
+    _log_edges: torch.Tensor
+
+    def __init__(self) -> None:
+        super().__init__()
+        keep(self, _log_edges=INNER_EDGES_M.log())
+
+    def forward(
+        self, weight: torch.Tensor, middle: torch.Tensor, scale: torch.Tensor
+    ) -> torch.Tensor:
+        """Probabilities (..., COUNT) of a mixture of logistics (..., components) over log depth."""
+        each = torch.sigmoid((self._log_edges - middle[..., None]) / scale[..., None])
+        below = (weight[..., None] * each).sum(-2)
+        zero = torch.zeros_like(below[..., :1])
+        return (torch.cat([below, zero + 1], -1) - torch.cat([zero, below], -1)).clamp(min=0)

@@ -12,6 +12,7 @@ import torch
 from torch import nn
 from torch.nn import functional
 
+from discofloc_ros.perception.constants import keep
 from discofloc_ros.perception.embedding import Gist
 from discofloc_ros.perception.model_config import ModelConfig
 from discofloc_ros.perception.rrp import RAYS
@@ -24,6 +25,9 @@ _PER_DIRECTION, _PER_PLACE, _WIDTH = 24, 48, 48
 
 
 class FanImageEncoder(nn.Module):
+    _tangents: torch.Tensor
+    _columns: torch.Tensor
+
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()
         width = config.head_channels
@@ -31,6 +35,7 @@ class FanImageEncoder(nn.Module):
         self.rays = nn.Sequential(
             nn.Dropout(0.1), nn.Linear(width, width), nn.GELU(), nn.Linear(width, _PER_DIRECTION)
         )
+        keep(self, _tangents=FAN_ANGLES[_AHEAD].tan(), _columns=torch.arange(RAYS).float())
 
     def forward(
         self, cls_token: torch.Tensor, features: torch.Tensor, extent: torch.Tensor
@@ -38,8 +43,8 @@ class FanImageEncoder(nn.Module):
         """(batch, embedding), which is zero for the directions that the lens does not see."""
         gist = self.gist(cls_token, features)
         rays = self.rays(features[:, -RAYS:] + gist[:, None, _PER_PLACE:])
-        column = RAYS / 2 * (1 - FAN_ANGLES[_AHEAD].to(rays).tan() / extent[:, :1]) - 0.5
-        nearness = (1 - (column[..., None] - torch.arange(RAYS).to(rays)).abs() / 2).clamp(min=0)
+        column = RAYS / 2 * (1 - self._tangents / extent[:, :1]) - 0.5
+        nearness = (1 - (column[..., None] - self._columns).abs() / 2).clamp(min=0)
         directions = nearness @ rays / nearness.sum((1, 2), keepdim=True)
         return torch.cat([directions.flatten(1), 0.5 * gist[:, :_PER_PLACE]], 1)
 

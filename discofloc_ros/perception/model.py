@@ -1,51 +1,27 @@
-"""The backbone and the trained heads, from a frame to what the networks make of it."""
+"""The backbone and the trained heads, run by torch."""
 
 from __future__ import annotations
 
-import logging
-import math
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Protocol
 
-import numpy as np
 import torch
 from torch import nn
+from torch.nn import functional
 
+from discofloc_ros.device import upload
 from discofloc_ros.errors import InputError
 from discofloc_ros.frame import Frame
 from discofloc_ros.perception.backbone import Backbone
+from discofloc_ros.perception.cuda_graph import Graphed, Pure
 from discofloc_ros.perception.embedding import CropEncoder, ImageEncoder
 from discofloc_ros.perception.fan_embedding import FanEncoder, FanImageEncoder
 from discofloc_ros.perception.model_config import ModelConfig
+from discofloc_ros.perception.prediction import Prediction, network_input
 from discofloc_ros.perception.rrp import make_head
-from discofloc_ros.perception.upright import View, upright_warp
+from discofloc_ros.perception.upright import View
 
-_LENS_SLACK_DEG = 3
-_log = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True)
-class Prediction:
-    """One image's `RayOutput`, with `on_map` as probabilities, and its embedding."""
-
-    view: View
-    depth_probability: np.ndarray
-    scale_spread: float
-    log_depth: np.ndarray
-    on_map: np.ndarray
-    features: torch.Tensor
-    embedding: torch.Tensor
-
-
-class Predictor(Protocol):
-    """What the localizer needs of a model."""
-
-    config: ModelConfig
-
-    def predict(self, frame: Frame) -> Prediction: ...
-
-    def embed_crops(self, crops: torch.Tensor) -> torch.Tensor: ...
+# A graph has one shape, so crops are padded to a multiple of this.
+_CROPS_PER_GRAPH = 128
 
 
 class Heads(nn.Module):
@@ -57,29 +33,37 @@ class Heads(nn.Module):
         self.image_encoder = (FanImageEncoder if config.crop == "fan" else ImageEncoder)(config)
         self.crop_encoder = FanEncoder() if config.crop == "fan" else CropEncoder(config)
 
-    @torch.no_grad()
-    def predictions(self, tokens: torch.Tensor, views: Sequence[View]) -> list[Prediction]:
-        """`tokens` is (views, 1 + patches, channels)."""
-        extent = tokens.new_tensor([view.extent for view in views])
-        output = self.rrp(tokens, extent)
-        columns = (
-            output.depth_probability.cpu().numpy(),
-            output.scale_spread.tolist(),
-            output.log_depth.cpu().numpy(),
-            output.on_map_logit.sigmoid().cpu().numpy(),
-            output.features,
-            self.image_encoder(tokens[:, 0], output.features, extent),
-        )
-        return [Prediction(*row) for row in zip(views, *columns, strict=True)]
+    def forward(self, tokens: torch.Tensor, extent: torch.Tensor) -> tuple[torch.Tensor, ...]:
+        """For tokens (views, 1 + patches, channels), the fields of each view's `Prediction`."""
+        rays = self.rrp(tokens, extent)
+        embedding = self.image_encoder(tokens[:, 0], rays.features, extent)
+        on_map = rays.on_map_logit.sigmoid()
+        return rays.depth_probability, rays.scale_spread, rays.log_depth, on_map, embedding
 
     @torch.no_grad()
-    def embed_crops(self, crops: torch.Tensor) -> torch.Tensor:
-        return self.crop_encoder(crops.to(next(self.parameters()).device))
+    def predictions(self, tokens: torch.Tensor, views: Sequence[View]) -> list[Prediction]:
+        return _downloaded(self(tokens, tokens.new_tensor([view.extent for view in views])), views)
+
+
+class ImageNetwork(nn.Module):
+    """From an image to the heads' outputs, in one piece for a CUDA graph or for ONNX."""
+
+    def __init__(self, backbone: Backbone, heads: Heads) -> None:
+        super().__init__()
+        self.backbone, self.heads = backbone, heads
+
+    def forward(self, pixels: torch.Tensor, extent: torch.Tensor) -> tuple[torch.Tensor, ...]:
+        return self.heads(self.backbone(pixels), extent)
 
 
 class Model:
     def __init__(
-        self, config: ModelConfig, backbone: Backbone, heads: Heads, device: torch.device
+        self,
+        config: ModelConfig,
+        backbone: Backbone,
+        heads: Heads,
+        device: torch.device,
+        cuda_graphs: bool = False,
     ) -> None:
         if backbone.channels != config.token_channels:
             raise InputError(
@@ -88,32 +72,33 @@ class Model:
             )
         self.config, self.device = config, device
         self.backbone, self.heads = backbone.to(device), heads.to(device).eval()
-        self._warned_of_lens = False
+        self._see: Pure = ImageNetwork(self.backbone, self.heads)
+        self._embed: Pure | None = None
+        if cuda_graphs:
+            self._see, self._embed = Graphed(self._see), Graphed(self.heads.crop_encoder)
 
+    @property
+    def runs_on(self) -> str:
+        return str(self.device)
+
+    @torch.no_grad()
     def predict(self, frame: Frame) -> Prediction:
-        tokens, view = self.encode(frame)
-        return self.heads.predictions(tokens, [view])[0]
+        image, view = network_input(frame, self.config)
+        inputs = upload(image[None], self.device), upload(torch.tensor([view.extent]), self.device)
+        return _downloaded(self._see(*inputs), [view])[0]
 
-    def encode(self, frame: Frame) -> tuple[torch.Tensor, View]:
-        """The tokens (1, 1 + patches, channels) of the frame's upright view."""
-        warp = upright_warp(frame.camera, frame.mount, self.config.view_size)
-        self._check_lens(math.degrees(2 * math.atan(warp.view.extent[0])))
-        return self.backbone(torch.from_numpy(warp(frame.image))[None].to(self.device)), warp.view
-
+    @torch.no_grad()
     def embed_crops(self, crops: torch.Tensor) -> torch.Tensor:
-        return self.heads.embed_crops(crops)
+        crops = upload(crops, self.device)
+        if self._embed is None:
+            return self.heads.crop_encoder(crops)
+        padded = functional.pad(crops, (0, 0, 0, 0, 0, -len(crops) % _CROPS_PER_GRAPH))
+        return self._embed(padded)[: len(crops)].clone()
 
-    def _check_lens(self, lens_deg: float) -> None:
-        narrowest, widest = self.config.lenses_deg
-        if not (
-            self._warned_of_lens
-            or narrowest - _LENS_SLACK_DEG < lens_deg < widest + _LENS_SLACK_DEG
-        ):
-            self._warned_of_lens = True
-            _log.warning(
-                "the camera sees %.0f°, but the model was trained on %.0f° to %.0f°: "
-                "its distances will be poorer, which `discofloc adapt` can mend",
-                lens_deg,
-                narrowest,
-                widest,
-            )
+
+def _downloaded(outputs: Sequence[torch.Tensor], views: Sequence[View]) -> list[Prediction]:
+    """In one copy, since each copy waits for the device."""
+    parts = torch.cat([output.flatten() for output in outputs]).cpu()
+    pairs = zip(parts.split([output.numel() for output in outputs]), outputs, strict=True)
+    columns = [part.view(output.shape).numpy() for part, output in pairs]
+    return [Prediction.of(*row) for row in zip(views, *columns, strict=True)]

@@ -9,8 +9,8 @@ import numpy as np
 
 from discofloc_ros.geometry import range_bins
 from discofloc_ros.perception import depth_bins
-from discofloc_ros.perception.model import Prediction
 from discofloc_ros.perception.parallax import Parallax
+from discofloc_ros.perception.prediction import Prediction
 from discofloc_ros.perception.rrp import MAP_KINDS, RAYS
 from discofloc_ros.perception.upright import View
 
@@ -110,8 +110,7 @@ def _at_points(layers: list[np.ndarray], view: View, parallax: Parallax) -> list
     """Each layer (rows, columns), which spans the view, where the corners (n,) appear in it."""
     if len(parallax.points) == 0:
         return [np.empty(0) for _ in layers]
-    pixels = parallax.points @ view.matrix[:2].T / parallax.points[:, 2:]
-    cells = (pixels + 0.5) / (view.width, view.height) * layers[0].shape[::-1] - 0.5
+    cells = view.shares_of(parallax.points) * layers[0].shape[::-1] - 0.5
     x, y = cells.T[:, None].astype(np.float32)
     edge = cv2.BORDER_REPLICATE
     return [cv2.remap(layer, x, y, cv2.INTER_LINEAR, borderMode=edge)[0] for layer in layers]

@@ -9,6 +9,7 @@ from torch import nn
 from torch.nn import functional
 
 from discofloc_ros.perception import depth_bins
+from discofloc_ros.perception.constants import keep
 from discofloc_ros.perception.model_config import ModelConfig
 
 RAYS = 40
@@ -46,6 +47,9 @@ def make_head(config: ModelConfig) -> nn.Module:
 class GeometricHead(nn.Module):
     """Knows the camera's lens, horizon and height, and gives a distribution per ray."""
 
+    _leanings: torch.Tensor
+    _positions: torch.Tensor
+
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()
         self._grid, width = config.patch_grid, config.head_channels
@@ -72,6 +76,8 @@ class GeometricHead(nn.Module):
         )
         self.mixture = nn.Linear(width, MAP_KINDS * 3 * _COMPONENTS)
         self.outer = nn.Linear(width, 1)
+        self.logistics = depth_bins.Logistics()
+        keep(self, _leanings=torch.tensor(_LEANINGS), _positions=_patch_positions(self._grid))
 
     def forward(self, tokens: torch.Tensor, extent: torch.Tensor) -> RayOutput:
         """`tokens` is (batch, 1 + patches, channels); `extent` is (batch, 4), see `View.extent`."""
@@ -80,7 +86,7 @@ class GeometricHead(nn.Module):
         dense = self.dense(patches).transpose(1, 2).unflatten(2, self._grid)
         dense = functional.pixel_shuffle(dense, 2)
         log_depth, on_map, emphasis = dense.split((1, MAP_KINDS, _COMPONENTS), 1)
-        emphasis = emphasis + log_depth * tokens.new_tensor(_LEANINGS)[:, None, None]
+        emphasis = emphasis + log_depth * self._leanings[:, None, None]
         guesses = functional.interpolate(
             (log_depth * emphasis.softmax(2)).sum(2), RAYS, mode="linear"
         )
@@ -89,7 +95,7 @@ class GeometricHead(nn.Module):
         rays = self.rays(rays, patches)
         mixture = self.mixture(rays).unflatten(2, (MAP_KINDS, 3, _COMPONENTS)).transpose(1, 2)
         weight, offset, spread = mixture.unbind(3)
-        probability = depth_bins.from_logistics(
+        probability = self.logistics(
             weight.softmax(3),
             1 + guesses.transpose(1, 2)[:, None] + 0.3 * offset,
             0.008 + 0.1 * spread.clamp(max=3).exp(),
@@ -101,7 +107,7 @@ class GeometricHead(nn.Module):
     def _patch_geometry(self, extent: torch.Tensor) -> torch.Tensor:
         """(batch, patches, 8): where each patch looks, and how near floor or ceiling would be."""
         half_width, top, bottom, height_m = extent[:, :, None].unbind(1)
-        across, down = _patch_positions(self._grid).to(extent).unbind(1)
+        across, down = self._positions.unbind(1)
         right, below = (2 * across - 1) * half_width, top + down * (bottom - top)
         floor, ceiling = below / height_m, -below / (2.8 - height_m).clamp(min=0.3)
         parts = right, below, floor.clamp(min=0.04).log() + 2, ceiling.clamp(min=0.04).log() + 2
@@ -113,6 +119,8 @@ class PaperHead(nn.Module):
     """The paper's head: one attention layer, one camera, and one depth per ray."""
 
     _ASSUMED_SPREAD = 0.12
+    _centres_m: torch.Tensor
+    _positions: torch.Tensor
 
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()
@@ -123,19 +131,21 @@ class PaperHead(nn.Module):
         self.patch_position = nn.Sequential(nn.Linear(2, width), nn.Tanh(), nn.Linear(width, width))
         self.attention = nn.MultiheadAttention(width, 8, batch_first=True)
         self.bins = nn.Linear(width, depth_bins.COUNT)
+        self.logistics = depth_bins.Logistics()
+        keep(self, _centres_m=depth_bins.CENTRES_M, _positions=_patch_positions(self._grid))
 
     def forward(self, tokens: torch.Tensor, extent: torch.Tensor) -> RayOutput:
         image = tokens[:, 1:].transpose(1, 2).unflatten(2, self._grid)
         patches = self.reduce(image).relu().flatten(2).transpose(1, 2)
-        across = torch.linspace(-1, 1, RAYS).to(tokens)[:, None]
+        across = torch.linspace(-1, 1, RAYS, device=tokens.device)[:, None]
         queries = self.columns(patches) + self.ray_position(across)
-        keys = patches + self.patch_position(2 * _patch_positions(self._grid).to(tokens) - 1)
+        keys = patches + self.patch_position(2 * self._positions - 1)
         rays = queries + self.attention(queries, keys, keys, need_weights=False)[0]
-        log_depth = (self.bins(rays).softmax(2) @ depth_bins.CENTRES_M.to(tokens)).log()[:, None]
+        log_depth = (self.bins(rays).softmax(2) @ self._centres_m).log()[:, None]
 
         middle = log_depth.expand(-1, MAP_KINDS, -1)[..., None]
         ones = torch.ones_like(middle)
-        probability = depth_bins.from_logistics(ones, middle, self._ASSUMED_SPREAD * ones)
+        probability = self.logistics(ones, middle, self._ASSUMED_SPREAD * ones)
         scale_spread = torch.full_like(log_depth[:, 0, 0], 2 * self._ASSUMED_SPREAD)
         undecided = torch.zeros_like(middle).transpose(2, 3)
         features = torch.cat([patches, rays], 1)

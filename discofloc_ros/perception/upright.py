@@ -49,6 +49,10 @@ class View:
             self.height_m,
         )
 
+    def shares_of(self, points: np.ndarray) -> np.ndarray:
+        """Where points (n, 3) in the optical frame appear, as shares of width and height (n, 2)."""
+        return (points @ self.matrix[:2].T / points[:, 2:] + 0.5) / (self.width, self.height)
+
     def column_angles(self, count: int) -> np.ndarray:
         """Bearings (count,) of equal strips of the image, from left (positive) to right."""
         return np.arctan((1 - (2 * np.arange(count) + 1) / count) * self.extent[0])

@@ -8,7 +8,6 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-import torch
 from geometry_msgs.msg import PoseArray
 from nav_msgs.msg import OccupancyGrid
 from sensor_msgs.msg import Image, LaserScan
@@ -73,23 +72,19 @@ class Displays:
 
     def _grid_map(self, result: Result) -> Any:
         update, grid = result.update, result.update.belief.grid
-        dpm = torch.zeros_like(grid.prior)
+        belief = update.belief.image(math.nan)
+        dpm = 0 * belief
         if update.candidates is not None:
-            dpm.index_add_(0, update.candidates.modes.cells, update.candidates.dpm)
-        layers = {
-            "dafpm": update.dafpm.image(math.nan),
-            "dpm": grid.image(dpm, math.nan),
-            "belief": update.belief.image(math.nan),
-        }
+            rows_and_columns = (update.candidates.modes.poses[:, 1::-1] / CELL_M).astype(int)
+            np.add.at(dpm, tuple(rows_and_columns.T), update.candidates.dpm.cpu().numpy())
+        layers = {"dafpm": update.dafpm.image(math.nan), "dpm": dpm, "belief": belief}
         return grid_map_message(self._header(result), layers, CELL_M, grid.plan.plan_in_map)
 
     def _candidates(self, result: Result) -> PoseArray:
         belief, candidates = result.update.belief, result.update.candidates
         modes = candidates.modes if candidates else belief.modes(self._settings.candidates)
-        plan_in_map, base_in_camera = (
-            belief.grid.plan.plan_in_map,
-            result.update.frame.mount.camera_in_base.inverse(),
-        )
+        plan_in_map = belief.grid.plan.plan_in_map
+        base_in_camera = result.update.frame.mount.camera_in_base.inverse()
         poses = [plan_in_map @ Pose(*camera) @ base_in_camera for camera in modes.poses.tolist()]
         return PoseArray(
             header=self._header(result), poses=list(map(conversions.pose_message, poses))
@@ -97,14 +92,13 @@ class Displays:
 
     def _scan(self, result: Result) -> LaserScan:
         """In the base frame, since TF has no level frame at the camera. 0 is no reading."""
-        rays, step = result.update.rays, math.tau / _SCAN_BEAMS
+        rays, step = result.update.sighting.rays, math.tau / _SCAN_BEAMS
         assert rays is not None
         ends = rays.ranges_m()[:, None] * np.stack([np.cos(rays.angles), np.sin(rays.angles)], 1)
         x, y = result.update.frame.mount.camera_in_base.apply(ends).T
         ranges = np.zeros(_SCAN_BEAMS)
-        ranges[np.round((np.arctan2(y, x) + math.pi) / step).astype(int) % _SCAN_BEAMS] = np.hypot(
-            x, y
-        )
+        beams = np.round((np.arctan2(y, x) + math.pi) / step).astype(int) % _SCAN_BEAMS
+        ranges[beams] = np.hypot(x, y)
         return LaserScan(
             header=self._header(result, self._settings.base_frame_id),
             angle_min=-math.pi,
@@ -116,8 +110,8 @@ class Displays:
         )
 
     def _debug_image(self, result: Result) -> Image:
-        assert result.update.rays is not None
-        image = drawing.wall_line(result.update.frame, result.update.rays)
+        assert result.update.sighting.rays is not None
+        image = drawing.wall_line(result.update.frame, result.update.sighting.rays)
         height, width = image.shape[:2]
         header = self._header(result, self._settings.base_frame_id)
         data = conversions.packed("B", image)

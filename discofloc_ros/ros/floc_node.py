@@ -60,7 +60,7 @@ class FlocNode(ManagedNode[FlocSettings]):
             endpoints.serve(
                 service, "set_initial_pose", lambda ask: self._on_initial_pose(ask.pose)
             )
-        self._worker = Worker(settings, self.log, self._on_processed, self._show)
+        self._worker = Worker(settings, self.log, self._on_processed, self._show, self._lose)
 
     def start(self) -> None:
         settings, endpoints = self._given, self.while_active
@@ -121,7 +121,12 @@ class FlocNode(ManagedNode[FlocSettings]):
 
     def _on_search_anew(self, _: Any) -> None:
         self._worker.restart(None)
-        self._latest = self._remembered = self._given_while_inactive = None
+        self._given_while_inactive = None
+        self._lose()
+
+    def _lose(self) -> None:
+        """On either thread."""
+        self._latest = self._remembered = None
         if self.is_active:
             self._output.distrust()
 

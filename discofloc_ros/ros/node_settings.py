@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator
+from pydantic import ConfigDict, Field, field_validator
 
 from discofloc_ros.messages.transforms import frame_name
-from discofloc_ros.settings import CameraSettings, ModelSettings, Settings
+from discofloc_ros.settings import CameraSettings, ModelSettings, Settings, ThreadSettings
 
 
-class SharedSettings(BaseModel):
+class SharedSettings(ThreadSettings):
     """Of both nodes."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)

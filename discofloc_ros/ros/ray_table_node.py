@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -10,13 +9,13 @@ import torch
 from nav_msgs.msg import OccupancyGrid
 from std_msgs.msg import UInt8MultiArray
 
-from discofloc_ros.files.documents import reading
+from discofloc_ros.device import limit_threads
 from discofloc_ros.files.map_yaml import read_map
 from discofloc_ros.files.table_file import stored_or_cast, table_to_bytes
 from discofloc_ros.geometry.floor_plan import FloorPlan
 from discofloc_ros.matching.grid import Grid
-from discofloc_ros.matching.ray_table import RayTable
 from discofloc_ros.ros import conversions
+from discofloc_ros.ros.background import Background
 from discofloc_ros.ros.endpoints import LATCHED
 from discofloc_ros.ros.managed_node import ManagedNode
 from discofloc_ros.ros.node_settings import RayTableSettings
@@ -25,17 +24,18 @@ from discofloc_ros.ros.node_settings import RayTableSettings
 class RayTableNode(ManagedNode[RayTableSettings]):
     def __init__(self) -> None:
         super().__init__("ray_table", RayTableSettings)
-        self._caster = ThreadPoolExecutor(1)
-        self._casting: Future[bytes] | None = None
+        self._casting: Background | None = None
+        self._finished: bytes | None = None
+        self._fingerprint = ""
 
     def set_up(self, settings: RayTableSettings) -> None:
+        limit_threads(settings.threads)
         self._given = settings
         self._plan = read_map(Path(settings.map)) if settings.map else None
 
     def start(self) -> None:
         settings, endpoints = self._given, self.while_active
         self._table_publisher = endpoints.publisher(UInt8MultiArray, "ray_table", LATCHED)
-        self._has_map = False
         endpoints.every(0.1, self._publish_table)
         if self._plan is None:
             endpoints.subscribe(OccupancyGrid, settings.map_topic, self._on_map, LATCHED)
@@ -51,27 +51,30 @@ class RayTableNode(ManagedNode[RayTableSettings]):
     def stop(self) -> None:
         if self._casting is not None:
             self._casting.cancel()
-        self._casting = None
+        self._casting = self._finished = None
 
     def _on_map(self, message: Any) -> None:
-        if not (self._has_map and self._given.first_map_only):
-            self._cast(conversions.plan_of(message))
+        if self._casting is not None and self._given.first_map_only:
+            return
+        plan = conversions.plan_of(message)
+        if self._casting is None or plan.fingerprint != self._fingerprint:
+            self._cast(plan)
 
     def _cast(self, plan: FloorPlan) -> None:
+        map_path = Path(self._given.map) if self._given.map else None
+
+        def cast(job: Background) -> None:
+            # On the CPU, so that a Jetson's memory holds one CUDA context, not two.
+            grid = Grid(plan, torch.device("cpu"))
+            content = table_to_bytes(stored_or_cast(grid, map_path, job.progress))
+            job.pause()
+            self._finished = content
+
         self.stop()
-        self._has_map = True
-        self._casting = self._caster.submit(_table_bytes, plan, self._given.map)
+        self._fingerprint, self._casting = plan.fingerprint, Background(self.log, cast)
 
     def _publish_table(self) -> None:
-        if self._casting is not None and self._casting.done():
-            casting, self._casting = self._casting, None
-            content = casting.result()
+        if content := self._finished:
+            self._finished = None
             self._table_publisher.publish(UInt8MultiArray(data=conversions.packed("B", content)))
             self.log.info(f"published a ray table of {len(content) / 1e6:.1f} MB")
-
-
-def _table_bytes(plan: FloorPlan, map_file: str) -> bytes:
-    with reading(map_file or "map"):
-        # On the CPU, so that a Jetson's memory holds one CUDA context, not two.
-        grid = Grid(plan, torch.device("cpu"))
-    return table_to_bytes(stored_or_cast(grid, Path(map_file)) if map_file else RayTable.cast(grid))

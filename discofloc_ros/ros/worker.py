@@ -11,9 +11,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from discofloc_ros.errors import InputError
-from discofloc_ros.files.documents import reading
-from discofloc_ros.files.model_folder import read_model
-from discofloc_ros.files.table_file import table_from_bytes
+from discofloc_ros.files.model_folder import read_predictor
 from discofloc_ros.geometry.floor_plan import FloorPlan
 from discofloc_ros.geometry.pose import Pose, UncertainPose
 from discofloc_ros.localizer import Localizer, Update
@@ -21,13 +19,15 @@ from discofloc_ros.matching.grid import Grid
 from discofloc_ros.matching.ray_table import RayTable
 from discofloc_ros.messages.transforms import stamp_ns
 from discofloc_ros.perception.model import Model
+from discofloc_ros.perception.onnx_model import OnnxModel
+from discofloc_ros.ros.background import Background
 from discofloc_ros.ros.camera_feed import Capture
 from discofloc_ros.ros.log import Log
 from discofloc_ros.ros.node_settings import FlocSettings
+from discofloc_ros.ros.table_source import TableSource
 
 _IMAGES_KEPT = 16
 _IDLE_S = 0.3
-_TABLE_PATIENCE_S = 20.0
 _MODEL_RETRY_S = 10.0
 
 
@@ -51,7 +51,7 @@ class Worker:
     """The public methods are for the executor's thread, and return at once.
 
     `report` is called after each round in which images were processed, with the update if one was
-    due; `idle` after every round.
+    due; `idle` after every round; and `lose` when a new map voids the pose.
     """
 
     def __init__(
@@ -60,17 +60,19 @@ class Worker:
         log: Log,
         report: Callable[[Result | None], None],
         idle: Callable[[], None],
+        lose: Callable[[], None],
     ) -> None:
         self._settings, self._log, self._report, self._idle = settings, log, report, idle
+        self._lose, self._tables = lose, TableSource(log)
         self._captures: deque[Capture] = deque(maxlen=_IMAGES_KEPT)
         self._orders: deque[tuple[str, Callable[[], None]]] = deque()
         self._wake, self._running = threading.Event(), True
-        self._model: Model | None = None
+        self._model: Model | OnnxModel | None = None
         self._localizer: Localizer | None = None
-        self._plan: FloorPlan | None = None
+        self._waiting_plan: tuple[FloorPlan, bool] | None = None
+        self._loading: Background | None = None
         self._seed: Seed | None = None
-        self._table_bytes = b""
-        self._model_due_s = self._plan_due_s = 0.0
+        self._model_due_s = 0.0
         self._reporting = threading.Lock()
         self._forced = self._superseded = False
         self.model_fault = ""
@@ -78,7 +80,7 @@ class Worker:
 
     @property
     def device(self) -> str:
-        return str(self._model.device) if self._model else ""
+        return self._model.runs_on if self._model else ""
 
     @property
     def has_table(self) -> bool:
@@ -92,8 +94,7 @@ class Worker:
         self._order("map", partial(self._take_plan, plan, table_expected))
 
     def offer_table(self, content: bytes) -> None:
-        self._table_bytes = content
-        self._wake.set()
+        self._tables.published = content
 
     def restart(self, seed: Seed | None) -> None:
         """From a pose, or from anywhere. In that case the work under way is never reported."""
@@ -128,6 +129,8 @@ class Worker:
             with self._log.guard("display"):
                 self._idle()
             self._wake.wait(_IDLE_S)
+        if self._loading is not None:
+            self._loading.cancel()
 
     def _load_model(self) -> None:
         """Tries again now and then: the network for the backbone's download may come up late."""
@@ -135,52 +138,66 @@ class Worker:
             return
         self._model_due_s = time.monotonic() + _MODEL_RETRY_S
         try:
-            self._model = read_model(self._settings)
+            self._model = read_predictor(self._settings)
         except InputError as error:
             self.model_fault = str(error)
             raise
         # A full collection over the libraries' objects would stall every thread, TF's too.
         gc.freeze()
-        self._log.info(f"running {self._model.config.backbone} on device {self._model.device}")
+        self._log.info(f"running {self._model.config.backbone} on device {self.device}")
 
     def _take_plan(self, plan: FloorPlan, table_expected: bool) -> None:
-        self._plan = plan
-        self._plan_due_s = time.monotonic() + _TABLE_PATIENCE_S * table_expected
+        self._waiting_plan = plan, table_expected
 
     def _load_plan(self) -> None:
-        if self._plan is None or self._model is None:
+        """The old map stays in use meanwhile, for as long as it looks like the new one."""
+        if self._waiting_plan is None or self._model is None:
             return
-        if not self._table_bytes and time.monotonic() < self._plan_due_s and not self._localizer:
-            return
-        plan, self._plan = self._plan, None
-        table = self._table_for(Grid(plan, self._model.device))
-        if self._localizer is None:
-            self._localizer = Localizer(table, self._model, self._settings)
-            with self._log.guard("initial pose"):
-                self._restart(self._seed)
-        else:
-            self._localizer = self._localizer.on_another_map(table)
+        (plan, table_expected), device = self._waiting_plan, self._model.device
+        self._waiting_plan = None
 
-    def _table_for(self, grid: Grid) -> RayTable:
-        if not self._table_bytes:
-            self._log.info("no ray table is published; casting our own")
-            return RayTable.cast(grid)
-        try:
-            with reading("the published ray table"):
-                table = table_from_bytes(self._table_bytes, grid)
-        except InputError as error:
-            self._log.info(f"{error}; casting our own")
-            return RayTable.cast(grid)
-        self._log.info("using the published ray table")
-        return table
+        def load(job: Background) -> None:
+            grid = Grid(plan, device)
+            self._order("map", partial(self._take_grid, job, grid))
+            table = self._tables.table_for(grid, table_expected, job)
+            self._order("map", partial(self._take_table, job, table))
+
+        if self._loading is not None:
+            self._loading.cancel()
+        self._loading = Background(self._log, load)
+
+    def _take_grid(self, job: Background, grid: Grid) -> None:
+        if job is self._loading and self._localizer and not self._localizer.would_hold_on(grid):
+            self._leave_the_old_map()
+
+    def _take_table(self, job: Background, table: RayTable) -> None:
+        if job is not self._loading:
+            return
+        self._loading = None
+        if self._localizer is not None:
+            self._localizer = self._localizer.on_another_map(table)
+            return
+        self._localizer = Localizer(table, self._model, self._settings)
+        with self._log.guard("initial pose"):
+            self._restart(self._seed)
+
+    def _leave_the_old_map(self) -> None:
+        self._localizer = self._seed = None
+        self._lose()
 
     def _restart(self, seed: Seed | None) -> None:
+        if seed and self._localizer and (self._waiting_plan or self._is_loading):
+            self._leave_the_old_map()  # The pose is meant for the new one.
         if self._localizer is None:
             self._seed = seed
         elif seed is None:
             self._localizer.reset()
         else:
             self._localizer.reset(seed.base_in_map, seed.base_in_odom)
+
+    @property
+    def _is_loading(self) -> bool:
+        return self._loading is not None and not self._loading.failed
 
     def _process(self) -> None:
         """The cheap step for every image that waits, the costly one for the newest."""

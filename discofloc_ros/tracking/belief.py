@@ -1,69 +1,120 @@
-"""The histogram filter's motion step, on any subset of cells."""
+"""The histogram filter's motion step, which also moves its attention.
+
+Probability passes between cells and blocks as the likeliest blocks change, so none is pruned.
+"""
 
 from __future__ import annotations
 
 import math
+from functools import partial
 
 import numpy as np
 import torch
 
-from discofloc_ros.geometry.pose import UncertainPose, wrap
-from discofloc_ros.matching.grid import CELL_M, HEADING_STEP, HEADINGS, Grid
+from discofloc_ros.device import upload
+from discofloc_ros.geometry.pose import Pose, UncertainPose, wrap
+from discofloc_ros.matching.grid import BLOCK_CELLS, CELL_M, HEADING_STEP, HEADINGS, Grid, Lattice
+from discofloc_ros.matching.places import (
+    REFINED_WHILE_SEARCHING,
+    REFINED_WHILE_TRACKING,
+    Places,
+    shared_out,
+    watched_blocks,
+)
 from discofloc_ros.matching.volume import Volume
 
-# The chance per update of being carried anywhere else: what lets a lost robot find itself.
-_CARRIED_AWAY = 1e-6
+# The chance per update of being carried anywhere else: what lets a lost robot find itself. The
+# part of a floor that was not watched has no evidence to show yet, and starts with more.
+_CARRIED_AWAY, _CARRIED_OUT_OF_SIGHT = 1e-6, 1e-3
 
 
 def belief_around(grid: Grid, camera_in_plan: UncertainPose) -> Volume:
     pose, covariance = camera_in_plan
     offsets = grid.xy.cpu().numpy() - pose[:2]
     information = np.linalg.inv(covariance[:2, :2] + np.eye(2) * (CELL_M / 2) ** 2)
-    position = -0.5 * ((offsets @ information) * offsets).sum(axis=1)
+    position = np.exp(-0.5 * ((offsets @ information) * offsets).sum(axis=1))
+    of_cells = upload(position, grid.device) * (grid.prior > 0)
+    of_blocks = of_cells.view(-1, BLOCK_CELLS).sum(1)
+    places = Places.likeliest(grid, of_blocks)
     turns = wrap(HEADING_STEP * np.arange(HEADINGS))
-    heading = -0.5 * turns**2 / (covariance[2, 2] + (HEADING_STEP / 2) ** 2)
-    weights = torch.from_numpy(np.exp(position[:, None] + heading)).float().to(grid.device)
-    return _with_escape(grid, weights, pose.yaw)
+    heading = np.exp(-0.5 * turns**2 / (covariance[2, 2] + (HEADING_STEP / 2) ** 2))
+    weights = places.joined(of_cells[places.cells], of_blocks).outer(upload(heading, grid.device))
+    return _with_escape(places, weights, pose.yaw, _CARRIED_AWAY)
 
 
-def moved(belief: Volume, step: UncertainPose) -> Volume:
+def moved(belief: Volume, step: UncertainPose, tracked: Pose | None = None) -> Volume:
     """The belief after the camera has made `step` in its own frame.
 
-    The headings turn with the robot instead of being resampled, which would blur them.
+    With a `tracked` pose, only its surroundings are watched. The headings turn with the robot
+    instead of being resampled, which would blur them.
     """
     grid, (pose, covariance) = belief.grid, step
-    headings = belief.headings.cpu().numpy()
-    cos, sin = np.cos(headings), np.sin(headings)
-    variance = (covariance[0, 0] + covariance[1, 1]) / 2 / CELL_M**2
-    weights = _shifted(
-        grid, belief.probability, (cos * pose.x - sin * pose.y) / CELL_M, variance, 1
-    )
-    weights = _shifted(grid, weights, (sin * pose.x + cos * pose.y) / CELL_M, variance, 0)
+    watched = watched_blocks(grid, tracked and tracked @ pose)
+    refined = REFINED_WHILE_TRACKING if tracked else REFINED_WHILE_SEARCHING
+    widened = len(watched) > len(belief.places.watched)
+    cos, sin = np.cos(belief.headings), np.sin(belief.headings)
+    variance_m2 = (covariance[0, 0] + covariance[1, 1]) / 2
+    for axis, metres in ((1, cos * pose.x - sin * pose.y), (0, sin * pose.x + cos * pose.y)):
+        belief = _along_one_axis(belief, watched, refined, axis, metres, variance_m2)
 
     offsets, kernel = _kernels(np.zeros(1), covariance[2, 2] / HEADING_STEP**2)
     blur = sum(np.roll(np.eye(HEADINGS), o, 1) * k for o, k in zip(offsets, kernel, strict=True))
-    weights = weights @ torch.as_tensor(blur).to(weights)
+    weights = belief.probability @ upload(np.asarray(blur), grid.device)
     # Obstacles count by the distance driven through them, so standing still changes nothing.
-    passable = grid.prior[:, None] ** min(math.hypot(pose.x, pose.y) / CELL_M, 1)
-    return _with_escape(grid, weights * passable, wrap(belief.first_heading + pose.yaw))
+    driven = min(math.hypot(pose.x, pose.y) / CELL_M, 1)
+    weights *= belief.places.sampled(grid.prior)[:, None] ** driven
+    escape = _CARRIED_OUT_OF_SIGHT if widened else _CARRIED_AWAY
+    return _with_escape(belief.places, weights, wrap(belief.first_heading + pose.yaw), escape)
 
 
-def _with_escape(grid: Grid, weights: torch.Tensor, first_heading: float) -> Volume:
-    anywhere = grid.prior[:, None] * (_CARRIED_AWAY / HEADINGS / grid.prior.sum())
-    return Volume.of(grid, weights + anywhere, first_heading)
+def _with_escape(
+    places: Places, weights: torch.Tensor, first_heading: float, chance: float
+) -> Volume:
+    weights += places.prior[:, None] * (chance / HEADINGS / places.prior.sum())
+    return Volume.of(places, weights, first_heading)
+
+
+def _along_one_axis(
+    belief: Volume,
+    watched: torch.Tensor,
+    refined: int,
+    axis: int,
+    metres: np.ndarray,
+    variance_m2: float,
+) -> Volume:
+    """Moves the belief block by block to see where it goes, and there again cell by cell."""
+    grid, before = belief.grid, belief.places
+    shifted = partial(_shifted, axis=axis, metres=metres, variance_m2=variance_m2)
+    of_cells, of_blocks = before.parted(belief.probability)
+    pooled = of_blocks.index_add(0, before.chosen, of_cells.view(-1, BLOCK_CELLS, HEADINGS).sum(1))
+    rough = shifted(grid.blocks, before.watched, pooled, watched)
+    places = Places.likeliest(grid, rough.sum(1), watched, refined)
+    blocks = watched[places.chosen]
+    fine = shifted(grid, before.cells, of_cells, places.cells)
+    fine += shared_out(grid, blocks, shifted(grid.blocks, before.watched, of_blocks, blocks))
+    return Volume(places, places.joined(fine, rough), belief.first_heading)
 
 
 def _shifted(
-    grid: Grid, weights: torch.Tensor, cells: np.ndarray, variance: float, axis: int
+    lattice: Lattice,
+    sources: torch.Tensor,
+    weights: torch.Tensor,
+    targets: torch.Tensor,
+    axis: int,
+    metres: np.ndarray,
+    variance_m2: float,
 ) -> torch.Tensor:
-    """Moves each heading's weights by its own number of `cells` along rows (0) or columns (1)."""
+    """What arrives (targets, HEADINGS) when each heading's weights move by its own `metres`."""
+    device = lattice.device
+    offsets, kernels = _kernels(metres / lattice.side_m, variance_m2 / lattice.side_m**2)
+    row_of = torch.full((len(lattice) + 1,), len(sources), dtype=torch.int32, device=device)
+    row_of[sources] = torch.arange(len(sources), dtype=torch.int32, device=device)
+    origins = row_of[lattice.neighbours(targets, upload(-offsets, device), axis)]
     padded = torch.cat([weights, torch.zeros_like(weights[:1])])
-    shifted = torch.zeros_like(weights)
-    offsets, kernels = _kernels(cells, variance)
-    for offset, kernel in zip(offsets.tolist(), torch.from_numpy(kernels).to(weights), strict=True):
-        sources = grid.neighbours(-offset, 0) if axis == 0 else grid.neighbours(0, -offset)
-        shifted.addcmul_(padded.index_select(0, sources), kernel)
-    return shifted
+    arrived = weights.new_zeros(len(targets), HEADINGS)
+    for rows, kernel in zip(origins, upload(kernels, device), strict=True):
+        arrived.addcmul_(padded.index_select(0, rows), kernel)
+    return arrived
 
 
 def _kernels(means: np.ndarray, variance: float) -> tuple[np.ndarray, np.ndarray]:

@@ -73,16 +73,14 @@ class Fit:
     def _weighed(self, rays: Rays, weight: float, table: RayTable) -> Fit:
         root = np.linalg.cholesky(self.covariance + 1e-10 * np.eye(4))
         states = _standard_samples() @ root.T + (*self.pose, self.log_scale)
-        samples = torch.from_numpy(states).float()
-        scores = match_poses(table, rays, samples[:, :3], samples[:, 3]).cpu().double()
-        prior = table.grid.prior_at(samples[:, :2]).cpu()
-        weights = (
-            (weight * _INDEPENDENT_RAYS * scores + min(weight, 1) * prior.log()).softmax(0).numpy()
-        )
+        scores = match_poses(table, rays, states[:, :3], states[:, 3]).cpu().double().numpy()
+        prior = table.grid.prior_at(states[:, :2]) ** min(weight, 1)
+        weights = prior * np.exp(weight * _INDEPENDENT_RAYS * (scores - scores.max()))
+        weights /= weights.sum()
         x, y, yaw, log_scale = (weights @ states).tolist()
         covariance = np.cov(states.T, aweights=weights, bias=True)
         anywhere, if_right = expected_scores(rays)
-        agreement = weight * (weights @ scores.numpy() - anywhere), weight * (if_right - anywhere)
+        agreement = weight * (weights @ scores - anywhere), weight * (if_right - anywhere)
         return Fit(Pose(x, y, wrap(yaw)), log_scale, covariance, agreement)
 
 
@@ -91,10 +89,8 @@ def refit(camera_in_plan: UncertainPose, recent: Sequence[Sighting], table: RayT
     for sighting in reversed(recent):
         camera_in_plan = camera_in_plan.then(sighting.step.pose.inverse())
     # The place was found from these same rays, which must not count twice.
-    fit, fits = (
-        Fit.starting_at(UncertainPose(camera_in_plan.pose, 2 * camera_in_plan.covariance)),
-        [],
-    )
+    fit = Fit.starting_at(UncertainPose(camera_in_plan.pose, 2 * camera_in_plan.covariance))
+    fits = []
     for sighting in recent:
         fit = fit.after(sighting, table)
         fits.append(fit)

@@ -6,7 +6,7 @@ from collections import deque
 
 import numpy as np
 
-from discofloc_ros.geometry.pose import UncertainPose
+from discofloc_ros.geometry.pose import Pose, UncertainPose
 from discofloc_ros.matching.ray_table import RayTable
 from discofloc_ros.matching.volume import Volume
 from discofloc_ros.tracking.fit import Fit, Sighting, refit
@@ -33,6 +33,11 @@ class Tracker:
     @property
     def localized(self) -> bool:
         return self._trust.localized
+
+    @property
+    def trusted_pose(self) -> Pose | None:
+        """Of the camera in the plan."""
+        return self._fit.pose if self._fit and self.localized else None
 
     def update(self, belief: Volume, sighting: Sighting) -> UncertainPose:
         """The camera in the plan, with a covariance that spans the rival places too."""

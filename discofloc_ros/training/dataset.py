@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -16,9 +16,15 @@ from tqdm import tqdm
 from discofloc_ros.files.atomic import write_atomically
 from discofloc_ros.geometry.floor_plan import FloorPlan
 from discofloc_ros.perception.backbone import Backbone
+from discofloc_ros.perception.model import Heads
+from discofloc_ros.perception.model_config import ModelConfig
+from discofloc_ros.perception.prediction import Prediction
+from discofloc_ros.perception.upright import View
 from discofloc_ros.training import columns
 from discofloc_ros.training.labels import Labels, label
 from discofloc_ros.training.tokens import PackedTokens, encode
+
+_VIEWS_AT_ONCE = 8
 
 
 @dataclass(frozen=True)
@@ -36,6 +42,10 @@ class Scene:
     def tokens(self, rows: slice) -> PackedTokens:
         return PackedTokens(self.levels[rows], self.steps[rows])
 
+    def batches(self) -> list[slice]:
+        firsts = range(0, len(self), _VIEWS_AT_ONCE)
+        return [slice(first, min(first + _VIEWS_AT_ONCE, len(self))) for first in firsts]
+
 
 class Views:
     """Several scenes as one numbered set."""
@@ -50,6 +60,13 @@ class Views:
     def tokens(self, views: torch.Tensor) -> PackedTokens:
         places = (self._places[view] for view in views.tolist())
         return columns.joined([scene.tokens(slice(row, row + 1)) for scene, row in places])
+
+
+def predictions(heads: Heads, config: ModelConfig, scene: Scene) -> Iterator[Prediction]:
+    device = next(heads.parameters()).device
+    for rows in scene.batches():
+        views = [View.of_extent(e, config.view_size) for e in scene.labels.extent[rows].tolist()]
+        yield from heads.predictions(scene.tokens(rows).unpacked(device), views)
 
 
 def views_file(work: Path, building: int) -> Path:

@@ -7,15 +7,15 @@ from collections.abc import Sequence
 import torch
 
 from discofloc_ros.geometry.floor_plan import FloorPlan
-from discofloc_ros.matching import single_image
 from discofloc_ros.matching.crops import make_cropper
 from discofloc_ros.matching.ray_table import RayTable
+from discofloc_ros.matching.single_image import dafpm_alone
 from discofloc_ros.perception.model import Heads
 from discofloc_ros.perception.model_config import ModelConfig
 from discofloc_ros.training import columns
 from discofloc_ros.training.contrastive import Lineup
-from discofloc_ros.training.dataset import Scene, Views
-from discofloc_ros.training.negatives import PaperNegatives, Peaks, dafpm_peaks, predictions
+from discofloc_ros.training.dataset import Scene, Views, predictions
+from discofloc_ros.training.negatives import PaperNegatives, Peaks, dafpm_peaks
 
 
 def peaks_of(
@@ -30,19 +30,24 @@ def peaks_of(
     for prediction, pose in zip(
         predictions(heads, config, scene), scene.labels.camera_in_plan, strict=True
     ):
-        dafpm = single_image.dafpm(table.grid, single_image.match(table, prediction))
-        peaks.append(dafpm_peaks(dafpm if allowed is None else dafpm.times(allowed + 1e-9), pose))
+        dafpm = dafpm_alone(table, prediction)
+        if allowed is not None:
+            dafpm = dafpm.times(dafpm.places.sampled(allowed) + 1e-9)
+        peaks.append(dafpm_peaks(dafpm, pose))
     return Peaks(*map(torch.stack, zip(*peaks, strict=True)))
 
 
+@torch.no_grad()
 def lineup_of(
     heads: Heads, config: ModelConfig, scene: Scene, table: RayTable, peaks: Peaks
 ) -> Lineup:
     """Leaves out the views whose true place is no peak. Added to them, it would teach that the
     place which fits the rays worst is the right one.
     """
-    features = torch.stack([p.features.half().cpu() for p in predictions(heads, config, scene)])
-    crops = make_cropper(table.grid.plan, config)(peaks.poses.flatten(0, 1))
+    grid, extent = table.grid, scene.labels.extent.to(table.grid.device)
+    outputs = (heads.rrp(scene.tokens(r).unpacked(grid.device), extent[r]) for r in scene.batches())
+    features = torch.cat([output.features.half().cpu() for output in outputs])
+    crops = make_cropper(grid.plan, config, grid.caster)(peaks.poses.flatten(0, 1)).cpu()
     tokens = scene.tokens(slice(None))
     cls_token = (tokens.levels[:, 0] * tokens.steps[:, 0]).half()
     crops = crops.unflatten(0, peaks.poses.shape[:2]).half()

@@ -3,24 +3,18 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import torch
 from pydantic import BaseModel, ConfigDict, Field
 
 from discofloc_ros.geometry.pose import wrap
-from discofloc_ros.matching.grid import HEADINGS, Grid
+from discofloc_ros.matching.grid import HEADING_STEP, HEADINGS, Grid
 from discofloc_ros.matching.volume import MODE_ANGLE, Volume
-from discofloc_ros.perception.model import Heads, Prediction
-from discofloc_ros.perception.model_config import ModelConfig
-from discofloc_ros.perception.upright import View
-from discofloc_ros.training.dataset import Scene
 
 NEGATIVE_DISTANCE_M = 1.5, 3.0
 PEAKS, _PEAKS_CONSIDERED = 16, 40
 _RIGHT_M, _LEAST_MASS = 0.8, 1e-3
-_VIEWS_AT_ONCE = 8
 
 
 class PaperNegatives(BaseModel):
@@ -54,20 +48,10 @@ class Peaks(NamedTuple):
     is_right: torch.Tensor
 
 
-def predictions(heads: Heads, config: ModelConfig, scene: Scene) -> Iterator[Prediction]:
-    device = next(heads.parameters()).device
-    for first in range(0, len(scene), _VIEWS_AT_ONCE):
-        rows = slice(first, min(first + _VIEWS_AT_ONCE, len(scene)))
-        views = [View.of_extent(e, config.view_size) for e in scene.labels.extent[rows].tolist()]
-        yield from heads.predictions(scene.tokens(rows).unpacked(device), views)
-
-
 def along_the_drive(grid: Grid, cameras_in_plan: torch.Tensor) -> torch.Tensor:
     """(cells, HEADINGS): whether a state is near one of these poses (n, 3)."""
-    headings, near = (
-        Volume.uniform(grid).headings,
-        torch.zeros(len(grid), HEADINGS, device=grid.device),
-    )
+    headings = HEADING_STEP * torch.arange(HEADINGS, device=grid.device)
+    near = torch.zeros(len(grid), HEADINGS, device=grid.device)
     for poses in cameras_in_plan.to(grid.device).split(100):
         close = (torch.cdist(grid.xy, poses[:, :2]) < _RIGHT_M).float()
         near += close @ (wrap(headings - poses[:, 2:]).abs() < MODE_ANGLE).float()
@@ -77,10 +61,10 @@ def along_the_drive(grid: Grid, cameras_in_plan: torch.Tensor) -> torch.Tensor:
 def dafpm_peaks(dafpm: Volume, camera_in_plan: torch.Tensor) -> Peaks:
     """The DAFPM's best places; where there are too few, the last repeats with no mass."""
     modes = dafpm.modes(_PEAKS_CONSIDERED)
-    mass, order = modes.mass.cpu().topk(min(PEAKS, len(modes.mass)))
+    mass, order = torch.from_numpy(modes.mass).float().topk(min(PEAKS, len(modes.mass)))
     seats = torch.arange(PEAKS)
     taken, seats = seats < len(mass), seats.clamp(max=len(mass) - 1)
-    poses = modes.poses.float()[order][seats]
+    poses = torch.from_numpy(modes.poses).float()[order][seats]
     offsets = poses - camera_in_plan
     is_right = (offsets[:, :2].norm(dim=1) < _RIGHT_M) & (wrap(offsets[:, 2]).abs() < MODE_ANGLE)
     log_mass = torch.where(taken, mass[seats].clamp(min=_LEAST_MASS).log(), -math.inf)

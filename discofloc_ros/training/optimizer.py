@@ -1,4 +1,4 @@
-"""Muon for the weight matrices and Adam for the rest.
+"""Muon for the weight matrices and kernels, and Adam for the rest.
 
 torch's own Muon is too new for a robot's torch, and works in bfloat16, which many CPUs lack.
 """
@@ -12,7 +12,9 @@ _MOMENTUM, _WEIGHT_DECAY, _SMALLEST_SIDE = 0.95, 0.05, 32
 
 
 def make_optimizers(network: nn.Module) -> list[torch.optim.Optimizer]:
-    matrices = [p for p in network.parameters() if p.ndim == 2 and min(p.shape) > _SMALLEST_SIDE]
+    matrices = [
+        p for p in network.parameters() if p.ndim > 1 and min(p.flatten(1).shape) > _SMALLEST_SIDE
+    ]
     rest = [p for p in network.parameters() if not any(p is matrix for matrix in matrices)]
     adam = torch.optim.AdamW(rest, betas=(0.9, 0.98), weight_decay=_WEIGHT_DECAY)
     return [adam, Muon(matrices)] if matrices else [adam]
@@ -30,9 +32,10 @@ class Muon(torch.optim.Optimizer):
         for matrix in (matrix for matrix in group["params"] if matrix.grad is not None):
             momentum = self.state[matrix].setdefault("momentum", torch.zeros_like(matrix))
             momentum.lerp_(matrix.grad, 1 - _MOMENTUM)
-            direction = _orthogonalized(matrix.grad.lerp(momentum, _MOMENTUM))
+            direction = _orthogonalized(matrix.grad.lerp(momentum, _MOMENTUM).flatten(1))
             matrix.mul_(1 - group["lr"] * _WEIGHT_DECAY)
-            matrix.sub_(direction, alpha=group["lr"] * 0.2 * max(matrix.shape) ** 0.5)
+            size = group["lr"] * 0.2 * max(direction.shape) ** 0.5
+            matrix.sub_(direction.reshape(matrix.shape), alpha=size)
 
 
 def _orthogonalized(matrix: torch.Tensor) -> torch.Tensor:

@@ -15,8 +15,7 @@ from discofloc_ros.matching.ray_table import RayTable
 from discofloc_ros.perception import depth_bins
 from discofloc_ros.perception.model import Model
 from discofloc_ros.settings import Settings
-from discofloc_ros.training.dataset import Scene
-from discofloc_ros.training.negatives import predictions
+from discofloc_ros.training.dataset import Scene, predictions
 
 _LEAST_PROBABILITY = 1e-3
 
@@ -50,10 +49,8 @@ def score(model: Model, scenes: Iterable[tuple[Scene, RayTable]], settings: Sett
     for scene, table in scenes:
         localizer, labels = Localizer(table, model, settings), scene.labels
         for row, prediction in enumerate(predictions(model.heads, model.config, scene)):
-            belief, truth = (
-                localizer.believe_alone(prediction)[0],
-                Pose(*labels.camera_in_plan[row].tolist()),
-            )
+            belief = localizer.believe_alone(prediction)[0]
+            truth = Pose(*labels.camera_in_plan[row].tolist())
             hits.append(belief.densest().pose.distance_to(truth) <= NEAR_M)
             masses.append(belief.around(truth, NEAR_M)[1])
             below = torch.from_numpy(prediction.depth_probability[0]).cumsum(1)[..., None]

@@ -19,7 +19,7 @@ DEACTIVATE, CLEANUP = Transition.TRANSITION_DEACTIVATE, Transition.TRANSITION_CL
 NEVER_CAST = """
 import threading
 from discofloc_ros.matching.ray_table import RayTable
-RayTable.cast = lambda grid: print("casting", flush=True) or threading.Event().wait()
+RayTable.cast = lambda *_: print("casting", flush=True) or threading.Event().wait()
 """
 
 

@@ -15,8 +15,8 @@ from discofloc_ros.localizer import Localizer
 from discofloc_ros.matching.grid import Grid
 from discofloc_ros.matching.ray_table import RayTable
 from discofloc_ros.perception import depth_bins
-from discofloc_ros.perception.model import Prediction
 from discofloc_ros.perception.model_config import ModelConfig
+from discofloc_ros.perception.prediction import Prediction
 from discofloc_ros.perception.rrp import MAP_KINDS, RAYS
 from discofloc_ros.perception.upright import upright_warp
 from discofloc_ros.settings import Settings
@@ -35,10 +35,10 @@ def table_of(plan):
 def prediction_of(view, depth_m):
     middle = torch.as_tensor(depth_m).float().clamp(0.1, 30).log().expand(MAP_KINDS, -1)[..., None]
     ones = torch.ones_like(middle)
-    probability = depth_bins.from_logistics(ones, middle, 0.02 * ones).numpy()
+    probability = depth_bins.Logistics()(ones, middle, 0.02 * ones).numpy()
     log_depth = middle[:1, :, 0].numpy()
     on_map = np.ones((MAP_KINDS, 1, RAYS), "f")
-    return Prediction(view, probability, 0.02, log_depth, on_map, None, None)
+    return Prediction(view, probability, 0.02, log_depth, on_map, None)
 
 
 class IdealDrive:

@@ -1,0 +1,1 @@
+"""Time and memory of the localizer, beside a plain reading of the paper."""
