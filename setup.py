@@ -24,7 +24,7 @@ setup(
     install_requires=[line for line in REQUIREMENTS if not line.startswith("#")],
     extras_require={
         "standalone": ["numpy", "opencv-python-headless", "torch"],
-        "train": ["moderngl", "pillow>=10.1", "shapely>=2", "trimesh>=4.6"],
+        "train": ["moderngl", "shapely>=2", "trimesh>=4.6"],
         "plan": ["ezdxf>=1.1", "pypdfium2>=4.30"],
         "export": ["onnx", "onnxscript"],
         "onnx": ["onnxruntime"],

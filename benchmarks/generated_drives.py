@@ -44,10 +44,8 @@ def main(work: Path) -> None:
             write_drive(folder, drive, catalog, renderer)
     model, results = read_model(ModelSettings()), []
     for folder in folders:
-        recording, table = (
-            FolderRecording(folder),
-            open_table(folder / "plan.yaml", ModelSettings()),
-        )
+        recording = FolderRecording(folder)
+        table = open_table(folder / "plan.yaml", ModelSettings())
         numbers = range(len(recording))
         shots, truth = recording.shots(numbers), recording.true_poses(numbers)
         results.append(evaluate(table, model, Settings(), shots, truth, ["success", "tracking"]))

@@ -69,10 +69,8 @@ def main(work: Path) -> None:
         write_homes(folders)
     model, results = SharedPredictor(read_model(ModelSettings())), {name: [] for name in STUDIES}
     for folder in folders:
-        recording, table = (
-            FolderRecording(folder),
-            open_table(folder / "plan.yaml", ModelSettings()),
-        )
+        recording = FolderRecording(folder)
+        table = open_table(folder / "plan.yaml", ModelSettings())
         trials = {
             name: Trial(range(VIEWS), partial(Localizer, table, model, settings), alone=True)
             for name, settings in STUDIES.items()

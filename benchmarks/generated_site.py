@@ -22,17 +22,8 @@ def main(work: Path) -> None:
     first, second, model = work / "first", work / "second", work / "model"
     for route, (folder, images) in enumerate(((first, 2400), (second, 500))):
         if not folder.exists():
-            run(
-                "generate",
-                "--out",
-                folder,
-                "--kind",
-                "mansion",
-                "--route",
-                route,
-                "--images",
-                images,
-            )
+            drive = "--kind", "mansion", "--route", route, "--images", images
+            run("generate", "--out", folder, *drive)
     if not model.exists():
         started_s = time.monotonic()
         run("adapt", first / "plan.yaml", first, "--out", model)

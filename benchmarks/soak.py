@@ -1,7 +1,9 @@
 """Feeds the running node 640x480 images at 30 Hz, and watches its memory, delay and TF.
 
-The demo drive is played to and fro at four images a second, each repeated to fill 30 Hz.
-Usage, in the tests' venv: PYTHONPATH=.:test python benchmarks/soak.py MINUTES
+The demo drive is played to and fro at four images a second, each repeated to fill 30 Hz. Its
+building stands on a floor of AREA m². Both probability maps have a reader, and after a minute an
+edited map arrives.
+Usage, in the tests' venv: PYTHONPATH=.:test python benchmarks/soak.py MINUTES AREA
 """
 
 from __future__ import annotations
@@ -22,29 +24,37 @@ from support import prepare_ros
 prepare_ros()
 
 from geometry_msgs.msg import PoseWithCovarianceStamped  # noqa: E402
+from nav_msgs.msg import OccupancyGrid  # noqa: E402
 from tf2_msgs.msg import TFMessage  # noqa: E402
 
 from discofloc_ros.cli.demo import DEMO  # noqa: E402
+from discofloc_ros.files.map_yaml import read_map  # noqa: E402
 from discofloc_ros.messages.transforms import NS_PER_S, stamp_ns  # noqa: E402
 from discofloc_ros.recordings.folder import FolderRecording  # noqa: E402
-from support.robot import Robot  # noqa: E402
+from discofloc_ros.world.campus import floor_around  # noqa: E402
+from support.robot import Process, Robot  # noqa: E402
 
 RATE_HZ, DRIVE_HZ, SIZE = 30, 4, (640, 480)
 
 
-def resident_mb(pid: int) -> int:
-    return int(Path(f"/proc/{pid}/status").read_text().split("VmRSS:")[1].split()[0]) // 1000
+def memory_mb(process: Process, kind: str) -> int:
+    status = Path(f"/proc/{process.popen.pid}/status").read_text()
+    return round(int(status.split(f"{kind}:")[1].split()[0]) * 1024 / 1e6)
 
 
-def main(minutes: int, robot: Robot) -> None:
+def main(minutes: int, area_m2: int, robot: Robot) -> None:
     recording = FolderRecording(DEMO)
     frames = [
         replace(frame, image=cv2.resize(frame.image, SIZE), camera=frame.camera.resized(*SIZE))
         for _, _, frame in recording.shots(range(len(recording)))
     ]
-    robot.start("ray_table_node", map=str(DEMO / "plan.yaml"))
-    node = robot.start("floc_node")
-    robot.place(frames[0], recording.true_poses(range(1))[0])
+    path = list(recording.true_poses(range(len(recording))).values())
+    plan = floor_around(read_map(DEMO / "plan.yaml"), np.array(path)[:, :2], area_m2)
+    helper, node = robot.start("ray_table_node"), robot.start("floc_node")
+    robot.send_map(plan)
+    for topic in ("/floc/dafpm", "/floc/belief"):
+        robot.node.create_subscription(OccupancyGrid, topic, lambda _: None, 1)
+    robot.place(frames[0], path[0])
     poses_ns: list[tuple[int, int]] = []
     tf_s: list[float] = []
 
@@ -59,19 +69,24 @@ def main(minutes: int, robot: Robot) -> None:
     robot.node.create_subscription(PoseWithCovarianceStamped, "/floc/pose", on_pose, 100)
     # Pauses of this process's own collector would pass for gaps.
     gc.freeze()
-    frames, memory_mb, started = frames + frames[::-1], [], time.monotonic()
+    frames, resident_mb, started = frames + frames[::-1], [], time.monotonic()
     for tick in range(minutes * 60 * RATE_HZ):
         time.sleep(max(0, started + tick / RATE_HZ - time.monotonic()))
         robot.show(frames[tick * DRIVE_HZ // RATE_HZ % len(frames)])
         if (tick + 1) % (60 * RATE_HZ) == 0:
-            memory_mb.append(resident_mb(node.popen.pid))
+            resident_mb.append(memory_mb(node, "VmRSS"))
             robot.heard["/tf"].clear()
             robot.poses.clear()
+        if tick == 60 * RATE_HZ:
+            plan.occupancy[-2:, -2:] = 0
+            robot.send_map(plan)
 
     taken_s, arrived_s = (np.array(poses_ns) - poses_ns[0][0]).T / NS_PER_S
     overtaken = np.searchsorted(taken_s, arrived_s) - np.arange(len(taken_s)) - 1
     median_s, worst_s = np.percentile(arrived_s - taken_s, [50, 100])
-    print(f"memory by minute, MB: {memory_mb}")
+    print(f"memory by minute, MB: {resident_mb}")
+    print(f"peak MB: floc_node {memory_mb(node, 'VmHWM')}, ray_table {memory_mb(helper, 'VmHWM')}")
+    print(f"tables taken from the topic: {node.log.count('using the published ray table')}")
     print(f"{len(taken_s)} poses; delay: median {median_s:.2f} s, worst {worst_s:.2f} s")
     print(f"most updates whose images were taken before an earlier pose arrived: {overtaken.max()}")
     print(f"longest gap in TF: {np.diff([*tf_s, time.monotonic()]).max():.3f} s")
@@ -79,4 +94,4 @@ def main(minutes: int, robot: Robot) -> None:
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder, closing(Robot(Path(folder))) as peer:
-        main(int(sys.argv[1]), peer)
+        main(int(sys.argv[1]), int(sys.argv[2]), peer)

@@ -77,6 +77,17 @@ def test_localize_writes_a_pose_per_image_and_never_reads_the_truth(
     )
 
 
+@pytest.mark.parametrize("name", ["replay.mp4", "replay.AVI"])
+def test_the_video_shows_each_update_beside_the_plan(localize, tmp_path, name):
+    assert localize("--single", "--frames", ":3", "--video", tmp_path / name)[0] == 0
+    video = cv2.VideoCapture(str(tmp_path / name))
+    assert video.get(cv2.CAP_PROP_FRAME_COUNT) == 3
+    image, plan = np.split(video.read()[1].astype(int), [560], axis=1)
+    assert (image[:420, :, 2] - image[:420, :, 0] > 120).sum() > 100  # The walls' line is red.
+    assert (plan[:420, :, 0] - plan[:420, :, 2] > 60).sum() > 100  # The belief is blue.
+    assert "must end in .mp4" in localize("--video", tmp_path / "replay.gif")[2]
+
+
 def test_single_images_stand_alone_and_their_names_stay_text(localize, recording_copy, tmp_path):
     localize("--single", "--frames", "3:5")
     expected = rows_of(tmp_path / "out.csv")[-1]

@@ -143,10 +143,8 @@ L_SHAPE = [(2, 2), (22, 2), (22, 9), (10, 9), (10, 17), (2, 17)]
 )
 def test_the_outside_of_a_drawing_is_not_floor_and_an_entrance_does_not_erase_the_inside(gaps):
     plan = drawing(L_SHAPE, gaps)
-    inside, outside = (
-        [(3, 16), (21, 8), (6, 4), (2.3, 2.3)],
-        [(1, 1), (15, 13), (24, 10), (10.3, 9.3)],
-    )
+    inside = [(3, 16), (21, 8), (6, 4), (2.3, 2.3)]
+    outside = [(1, 1), (15, 13), (24, 10), (10.3, 9.3)]
     assert plan.sample(plan.floor, np.array(inside)).all()
     assert not plan.sample(plan.floor, np.array(outside)).any()
 
@@ -168,3 +166,13 @@ def test_a_slam_maps_shades_count_as_wall_and_floor_and_chair_legs_stop_no_ray()
     assert plan.floor[5:20, 5:70].all()
     ray = RayCaster(plan.obstacles, 0.05).cast(torch.tensor([1, 1.525]), torch.zeros(1), 20)
     assert float(ray) == pytest.approx(2.9, abs=0.03)
+
+
+@pytest.mark.parametrize(("doors", "is_floor"), [(1, False), (6, True)])
+def test_a_deep_bay_is_a_courtyard_unless_it_has_a_corridors_doors(doors, is_floor):
+    cells = np.pad(np.zeros((300, 400), np.int8), 3, constant_values=100)
+    cells[:240, 160:240], cells[:237, 163:237] = 100, 0
+    for door in range(doors):
+        cells[20 + 35 * door : 38 + 35 * door, 160:163] = 0
+    plan = FloorPlan(np.pad(cells, 40), 0.05)
+    assert plan.floor[200, [100, 240]].tolist() == [True, is_floor]

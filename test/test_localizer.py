@@ -47,15 +47,11 @@ def test_finds_the_pose_in_every_building_and_is_never_confidently_wrong(seed, l
 
 def test_the_maps_origin_moves_and_turns_the_poses_and_nothing_else(drive):
     origin = Pose(-3, 2, 1.0)
-    plain, turned = (
-        drive.localizer(),
-        drive.localizer(table_of(replace(drive.plan, plan_in_map=origin))),
-    )
+    plain = drive.localizer()
+    turned = drive.localizer(table_of(replace(drive.plan, plan_in_map=origin)))
     for frame in drive.frames[:20]:
-        expected, found = (
-            plain.process(frame).base_in_map.seen_from(origin),
-            turned.process(frame).base_in_map,
-        )
+        expected = plain.process(frame).base_in_map.seen_from(origin)
+        found = turned.process(frame).base_in_map
         assert found.pose == pytest.approx(expected.pose)
         assert found.covariance == pytest.approx(expected.covariance)
 
@@ -133,7 +129,9 @@ def test_closed_doors_and_moved_furniture_cost_little():
     world, mapped = drive.plan.occupancy.copy(), drive.plan.occupancy.copy()
     driven = np.zeros(world.shape, bool)
     driven[tuple((np.array(drive.path)[:, 1::-1] / drive.plan.resolution_m).astype(int).T)] = True
-    doors = {o for room in drive.layout.rooms for o in room.openings if o.is_open}
+    doors = {
+        o for room in drive.layout.rooms for o in room.openings if o.kind in ("door", "passage")
+    }
     closed = [
         o for o in doors if not driven[polygon.cells(o.footprint(0.35, 0.3), world.shape)].any()
     ]

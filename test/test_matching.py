@@ -7,7 +7,7 @@ import torch
 
 from discofloc_ros.geometry.floor_plan import FloorPlan
 from discofloc_ros.geometry.pose import Pose, UncertainPose
-from discofloc_ros.matching.crops import FanCropper, SquareCropper
+from discofloc_ros.matching.crops import FanCropper, SquareCropper, mirrored_fans
 from discofloc_ros.matching.disambiguation import Candidates
 from discofloc_ros.matching.grid import Grid
 from discofloc_ros.matching.scores import CELL_BLUR, direction_scores, match_cells, match_poses
@@ -116,10 +116,8 @@ def test_a_states_score_is_the_mean_over_the_directions_that_it_sees(lens_deg, f
     prediction, cells = drive.predict(drive.frames[0]), torch.arange(0, len(drive.table.grid), 37)
     rays = fuse(prediction.view, prediction, Parallax())
     first, scores = direction_scores(rays, first_heading, CELL_BLUR)
-    seen, found = (
-        torch.arange(len(scores)),
-        match_cells(drive.table, cells, rays, first_heading, CELL_BLUR),
-    )
+    seen = torch.arange(len(scores))
+    found = match_cells(drive.table, cells, rays, first_heading, CELL_BLUR)
     for heading in range(72):
         bins = drive.table.bins[cells][:, (first + 2 * heading + seen) % 144].long()
         assert torch.allclose(found[:, heading], scores[seen, bins].mean(1), atol=1e-5)
@@ -134,6 +132,15 @@ def test_a_fan_runs_from_left_to_right_and_knows_an_outer_wall():
         [1, 1.95, 5], abs=0.05
     )
     assert fan[3, [left, ahead, right]].tolist() == [-1, 1, -1]
+
+
+def test_a_mirrored_fan_is_the_fan_of_the_mirrored_plan():
+    drive = IdealDrive(0, images=2)
+    plan, (x, y, yaw) = drive.plan, drive.path[0]
+    flipped, top_m = replace(plan, occupancy=plan.occupancy[::-1].copy()), len(plan.free) * 0.05
+    fan = mirrored_fans(FanCropper(plan)(torch.tensor([[x, y, yaw]])))
+    expected = FanCropper(flipped)(torch.tensor([[x, top_m - y, -yaw]]))
+    assert fan.isclose(expected, atol=0.1).float().mean() > 0.97
 
 
 @pytest.mark.parametrize("scale", [0.8, 1.25])

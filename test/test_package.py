@@ -42,7 +42,7 @@ def test_imports_point_one_way_and_a_robot_needs_no_training_code():
         allowed |= set(layer.split())
         assert all(imports_of(part) <= allowed for part in layer.split()), layer
     assert not any(
-        imports_of(part) & NOT_ON_A_ROBOT for part in ("ros", "files", "messages", "drawing")
+        imports_of(part) & NOT_ON_A_ROBOT for part in ("ros", "files", "messages", "visuals")
     )
 
 

@@ -46,10 +46,8 @@ class Bench:
             # Apart, since timing a stage makes a GPU wait.
             self._drive(localizer, start, watch.timing, f"{name} update")
             self._drive(localizer, start, watch.timing_stages, name)
-        rays, cells = (
-            localizer.last.sighting.rays,
-            torch.arange(len(table.grid)).to(table.bins.device),
-        )
+        rays = localizer.last.sighting.rays
+        cells = torch.arange(len(table.grid)).to(table.bins.device)
         assert rays is not None
         image = upload(network_input(self.frames[0], self.model.config)[0][None], self.model.device)
         for _ in range(self.repeats):

@@ -9,9 +9,11 @@ from pathlib import Path
 
 import numpy as np
 
+from discofloc_ros import visuals
 from discofloc_ros.cli import options
-from discofloc_ros.cli.replay import check_picture_name, replay, write_plot
+from discofloc_ros.cli.replay import check_picture_name, replay
 from discofloc_ros.files.atomic import replacing
+from discofloc_ros.files.documents import encode_picture
 from discofloc_ros.files.model_folder import read_predictor
 from discofloc_ros.localizer import Localizer
 from discofloc_ros.recordings.bag_writer import write_bag
@@ -19,6 +21,7 @@ from discofloc_ros.recordings.folder import FolderRecording
 from discofloc_ros.settings import ModelSettings, Settings
 
 DEMO = Path(__file__).parents[1] / "data" / "demo"
+_WHILE_SEARCHING = 4
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -48,11 +51,16 @@ def run(arguments: argparse.Namespace) -> None:
     settings, numbers = options.from_fields(arguments, ModelSettings), range(len(recording))
     truth = recording.true_poses(numbers)
     with replacing(arguments.plot) as plot:
-        localizer = Localizer(
-            options.open_table(map_path, settings), read_predictor(settings), Settings()
-        )
-        estimates = [estimate for _, estimate in replay(localizer, recording, numbers)]
-        write_plot(plot, localizer.last.dafpm, estimates, truth.values())
+        table = options.open_table(map_path, settings)
+        localizer = Localizer(table, read_predictor(settings), Settings())
+        picture = visuals.PlanPicture(table.grid, visuals.PLAN_SIZE, list(truth.values()))
+        estimates, moments = [], []
+        for shot, estimate in replay(localizer, recording, numbers):
+            estimates.append(estimate)
+            picture.note(estimate)
+            if shot.number in (_WHILE_SEARCHING, numbers[-1]):
+                moments.append(visuals.moment(localizer.last, picture))
+        plot.write_bytes(encode_picture(np.vstack(moments), plot.suffix))
 
     errors_m = np.array([e.base_in_map.pose.distance_to(truth[n]) for n, e in enumerate(estimates)])
     trusted = np.array([estimate.localized for estimate in estimates])

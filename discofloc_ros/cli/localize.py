@@ -9,10 +9,12 @@ from pathlib import Path
 
 import numpy as np
 
+from discofloc_ros import visuals
 from discofloc_ros.cli import options
-from discofloc_ros.cli.replay import check_picture_name, replay, write_plot
+from discofloc_ros.cli.replay import check_picture_name, filming, replay
 from discofloc_ros.errors import InputError
 from discofloc_ros.files.atomic import replacing
+from discofloc_ros.files.documents import encode_picture
 from discofloc_ros.files.map_yaml import files_of_map
 from discofloc_ros.files.model_folder import read_predictor
 from discofloc_ros.geometry.pose import UncertainPose
@@ -21,6 +23,7 @@ from discofloc_ros.recordings.recording import Recording, select
 from discofloc_ros.recordings.results import FORMATS, ResultWriter
 from discofloc_ros.settings import ModelSettings, Settings
 
+_PLOT_SIZE = 1200, 900
 _log = logging.getLogger(__name__)
 
 
@@ -29,6 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--out", type=Path, required=True, metavar="FILE", help="for the poses")
     parser.add_argument("--format", choices=FORMATS, help="default: tum for a .tum file, else csv")
     parser.add_argument("--plot", type=Path, metavar="FILE", help="a picture of the result")
+    parser.add_argument("--video", type=Path, metavar="FILE", help="a replay, as .mp4 or .avi")
     prior = parser.add_mutually_exclusive_group()
     prior.add_argument(
         "--start",
@@ -54,6 +58,9 @@ def run(arguments: argparse.Namespace) -> None:
 
     with ExitStack() as stack:
         plot = stack.enter_context(replacing(arguments.plot)) if arguments.plot else None
+        film = arguments.video and stack.enter_context(
+            filming(arguments.video, visuals.MOMENT_SIZE)
+        )
         out = stack.enter_context(replacing(arguments.out))
         writer = ResultWriter(
             stack.enter_context(out.open("w", encoding="utf-8", errors="surrogateescape")),
@@ -62,31 +69,28 @@ def run(arguments: argparse.Namespace) -> None:
         localizer = Localizer(table, read_predictor(model_settings), settings)
         if arguments.start:
             localizer.reset(UncertainPose(arguments.start, np.zeros((3, 3))))
-        plotted, single = [], arguments.single or not recording.has_odometry
+        plotted = visuals.PlanPicture(table.grid, _PLOT_SIZE) if plot else None
+        filmed = visuals.PlanPicture(table.grid, visuals.PLAN_SIZE) if film else None
+        single = arguments.single or not recording.has_odometry
         for shot, estimate in replay(localizer, recording, numbers, single):
             writer.write(shot, *estimate)
-            plotted += [estimate] if plot else []
-        if plot:
-            write_plot(plot, localizer.last.dafpm, plotted)
+            for picture in filter(None, (plotted, filmed)):
+                picture.note(estimate)
+            if film and filmed and localizer.last.frame is shot.frame:
+                film(visuals.moment(localizer.last, filmed))
+        if plot and plotted:
+            image = plotted.showing(
+                localizer.last.dafpm, "last image's DAFPM", estimate.base_in_map
+            )
+            plot.write_bytes(encode_picture(image, plot.suffix))
 
 
 def _check_outputs(arguments: argparse.Namespace, recording: Recording) -> None:
-    """No output may take the place of an input, or of the other output."""
     if arguments.plot:
         check_picture_name(arguments.plot)
     names = "odometry.csv", "poses.csv", "camera.yaml", "mount.yaml", "metadata.yaml"
-    inputs = [
-        *files_of_map(arguments.map),
-        recording.path,
-        *(recording.path / name for name in names),
-    ]
+    inputs = [*files_of_map(arguments.map), recording.path, *(recording.path / n for n in names)]
     inputs += [
         file for pattern in ("images/*", "*.db3", "*.mcap") for file in recording.path.glob(pattern)
     ]
-    taken = {path.resolve() for path in inputs}
-    for path in filter(None, (arguments.out, arguments.plot)):
-        if path.resolve() in taken:
-            raise InputError(
-                f"{path}: this command reads or writes that file already; name another"
-            )
-        taken.add(path.resolve())
+    options.refuse_to_clobber([arguments.out, arguments.plot, arguments.video], inputs)

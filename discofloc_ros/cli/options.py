@@ -113,6 +113,17 @@ def open_recording(arguments: argparse.Namespace) -> Recording:
     return FolderRecording(path)
 
 
+def refuse_to_clobber(outputs: Iterable[Path | None], inputs: Iterable[Path]) -> None:
+    """No output may take the place of an input, or of another output."""
+    taken = {path.resolve() for path in inputs}
+    for path in filter(None, outputs):
+        if path.resolve() in taken:
+            raise InputError(
+                f"{path}: this command reads or writes that file already; name another"
+            )
+        taken.add(path.resolve())
+
+
 def add_furniture(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--furniture",

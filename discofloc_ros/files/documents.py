@@ -92,3 +92,7 @@ def decode_photograph(content: bytes) -> np.ndarray:
     """RGB bytes (height, width, 3), as the sensor lay: that is what a calibration describes."""
     bgr = decode_picture(content, cv2.IMREAD_COLOR | cv2.IMREAD_IGNORE_ORIENTATION)
     return cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB)
+
+
+def encode_picture(rgb: np.ndarray, suffix: str) -> bytes:
+    return cv2.imencode(suffix, rgb[..., ::-1])[1].tobytes()

@@ -64,10 +64,12 @@ def files_of_map(path: Path) -> tuple[Path, Path]:
     return path, path.parent / read_yaml(path, _MapFile).image
 
 
-def write_map(path: Path, plan: FloorPlan) -> None:
-    """The YAML file, and a PNG of the same name beside it."""
-    picture_path = path.with_suffix(".png")
-    grey = np.select([plan.walls, plan.free], [0, 254], _SAVERS_UNKNOWN_GREY).astype(np.uint8)
+def write_map(path: Path, plan: FloorPlan, picture_path: Path | None = None) -> None:
+    """The YAML file, and beside it a PNG, by default of the same name."""
+    picture_path = picture_path or path.with_suffix(".png")
+    grey = np.select(
+        [plan.walls, plan.free], [np.uint8(0), np.uint8(254)], np.uint8(_SAVERS_UNKNOWN_GREY)
+    )
     header = {
         "image": picture_path.name,
         "resolution": plan.resolution_m,

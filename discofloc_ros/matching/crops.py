@@ -60,6 +60,12 @@ class FanCropper:
         return ranges_m, self._floor[row.clamp(0, rows - 1), column.clamp(0, columns - 1)].float()
 
 
+def mirrored_fans(fans: torch.Tensor) -> torch.Tensor:
+    """(..., FAN_CHANNELS, FAN_DIRECTIONS) of the plan's mirror image about each line of sight."""
+    log_range, leftwards, rightwards, *behind = fans.flip(-1).roll(1, -1).unbind(-2)
+    return torch.stack([log_range, rightwards, leftwards, *behind], -2)
+
+
 class SquareCropper:
     """The paper's crop, turned so that the pose faces up. It is 0 on open floor and 1 elsewhere."""
 

@@ -46,7 +46,8 @@ class ModelConfig(BaseModel):
 
 
 PRESETS = {
-    "default": ModelConfig(),
+    # The CLS token tells buildings apart, which lets a contrastive model learn them by heart.
+    "default": ModelConfig(cls_query=False),
     "paper": ModelConfig(
         backbone="depth-anything/Depth-Anything-V2-Small-hf",
         backbone_layers=(12,),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib
 import warnings
 from dataclasses import fields
 from pathlib import Path
@@ -10,7 +11,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from discofloc_ros.errors import InputError
+from discofloc_ros.errors import InputError, missing_package
 from discofloc_ros.frame import Frame
 from discofloc_ros.perception.fan_embedding import FAN_CHANNELS, FAN_DIRECTIONS
 from discofloc_ros.perception.model import ImageNetwork, Model
@@ -56,9 +57,8 @@ class OnnxModel:
     ) -> None:
         """`device` is where torch does the rest of the work."""
         self.config, self.device = config, device
-        self._image, self._crops = (
-            _session(folder / name, providers) for name in (IMAGE_FILE, CROPS_FILE)
-        )
+        self._image = _session(folder / IMAGE_FILE, providers)
+        self._crops = _session(folder / CROPS_FILE, providers)
 
     @property
     def runs_on(self) -> str:
@@ -78,8 +78,6 @@ class OnnxModel:
 
 def providers_for(device: str, half_precision: bool, engine_cache: Path) -> list[Any]:
     """The fastest that this ONNX Runtime has, for a device's name as users give it."""
-    import onnxruntime
-
     gpu = {"device_id": int(device.partition(":")[2] or 0)}
     tensor_rt = {
         "trt_fp16_enable": half_precision,
@@ -87,13 +85,19 @@ def providers_for(device: str, half_precision: bool, engine_cache: Path) -> list
         "trt_engine_cache_path": str(engine_cache),
     }
     wanted = {"TensorrtExecutionProvider": gpu | tensor_rt, "CUDAExecutionProvider": gpu}
-    available = onnxruntime.get_available_providers() if device.lower() != "cpu" else []
+    available = _runtime().get_available_providers() if device.lower() != "cpu" else []
     return [*(item for item in wanted.items() if item[0] in available), "CPUExecutionProvider"]
 
 
-def _session(path: Path, providers: list[Any]) -> Any:
-    import onnxruntime
+def _runtime() -> Any:
+    try:
+        return importlib.import_module("onnxruntime")
+    except ImportError as error:
+        raise InputError(missing_package(error)) from error
 
+
+def _session(path: Path, providers: list[Any]) -> Any:
+    onnxruntime = _runtime()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = torch.get_num_threads()
     # Its idle threads would spin on the cores that torch needs next.

@@ -36,11 +36,9 @@ class _Link:
         after = bisect_left(self.stamps_ns, time_ns)
         if self.stamps_ns[after] == time_ns:
             return self.matrices[after]
-        start_ns, start, end = (
-            self.stamps_ns[after - 1],
-            self.matrices[after - 1],
-            self.matrices[after],
-        )
+        start_ns = self.stamps_ns[after - 1]
+        start = self.matrices[after - 1]
+        end = self.matrices[after]
         share = (time_ns - start_ns) / (self.stamps_ns[after] - start_ns)
         matrix = start + share * (end - start)
         turn = cv2.Rodrigues(start[:3, :3].T @ end[:3, :3])[0]
@@ -58,11 +56,9 @@ class FrameTree:
 
     def add(self, message: Any, child: str, transform: Any, static: bool = False) -> None:
         """`message` has the header. Like tf2, drops what is not a rigid transform."""
-        parent, child, time_ns = (
-            frame_name(message.header.frame_id),
-            frame_name(child),
-            stamp_ns(message),
-        )
+        parent = frame_name(message.header.frame_id)
+        child = frame_name(child)
+        time_ns = stamp_ns(message)
         with suppress(InputError):
             matrix = matrix_of(transform)
             link = self._links.get(child)

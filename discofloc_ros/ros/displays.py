@@ -13,7 +13,7 @@ from nav_msgs.msg import OccupancyGrid
 from sensor_msgs.msg import Image, LaserScan
 from std_msgs.msg import Header
 
-from discofloc_ros import drawing
+from discofloc_ros import visuals
 from discofloc_ros.geometry import range_bins
 from discofloc_ros.geometry.pose import Pose
 from discofloc_ros.matching.grid import CELL_M
@@ -65,7 +65,7 @@ class Displays:
         return conversions.header(frame_id or self._settings.global_frame_id, result.stamp_ns)
 
     def _map(self, result: Result, volume: Volume) -> OccupancyGrid:
-        cells = np.round(_PALETTE_TOP * drawing.brightness(volume.image()))
+        cells = np.round(_PALETTE_TOP * visuals.brightness(volume.image()))
         return conversions.grid_message(
             self._header(result), cells, CELL_M, volume.grid.plan.plan_in_map
         )
@@ -111,7 +111,7 @@ class Displays:
 
     def _debug_image(self, result: Result) -> Image:
         assert result.update.sighting.rays is not None
-        image = drawing.wall_line(result.update.frame, result.update.sighting.rays)
+        image = visuals.wall_line(result.update.frame, result.update.sighting.rays)
         height, width = image.shape[:2]
         header = self._header(result, self._settings.base_frame_id)
         data = conversions.packed("B", image)

@@ -106,10 +106,8 @@ class PoseOutput:
             header=conversions.header(self._settings.global_frame_id, time_ns),
             child_frame_id=self._settings.odom_frame_id,
         )
-        link.transform.translation.x, link.transform.translation.y = (
-            pose.position.x,
-            pose.position.y,
-        )
+        link.transform.translation.x = pose.position.x
+        link.transform.translation.y = pose.position.y
         link.transform.rotation = pose.orientation
         self._broadcaster.sendTransform(link)
 

@@ -6,11 +6,15 @@ from typing import NamedTuple
 
 import torch
 from torch import nn
+from torch.nn import functional
 
+from discofloc_ros.matching.crops import mirrored_fans
 from discofloc_ros.perception.model import Heads
+from discofloc_ros.perception.rrp import RAYS
 
 # How much of the DAFPM's own verdict stands beside the contrastive model's while that learns.
 _DAFPM_POWER = 0.7
+_PATCHES_KEPT, _CHANNELS_DROPPED = 0.25, 0.3
 
 
 class Lineup(NamedTuple):
@@ -26,6 +30,19 @@ class Lineup(NamedTuple):
     crops: torch.Tensor
     log_prior: torch.Tensor
     is_right: torch.Tensor
+
+
+def varied(lineup: Lineup) -> Lineup:
+    """Of fans: half mirrored, with few patches and channels. Else it is soon known by heart."""
+    features, crops = lineup.features.float(), lineup.crops.float()
+    flipped = torch.rand(len(features)) < 0.5
+    features[flipped, -RAYS:] = features[flipped, -RAYS:].flip(1)
+    crops[flipped] = mirrored_fans(crops[flipped])
+    patches = features.shape[1] - RAYS
+    kept = features[:, torch.randperm(patches)[: round(_PATCHES_KEPT * patches)]]
+    channels = functional.dropout(torch.ones_like(features[:, :1]), _CHANNELS_DROPPED)
+    features = torch.cat([kept, features[:, -RAYS:]], 1) * channels
+    return lineup._replace(features=features, crops=crops)
 
 
 class Contrast(nn.Module):

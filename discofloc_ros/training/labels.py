@@ -6,12 +6,14 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch.nn import functional
 
 from discofloc_ros.geometry.floor_plan import FloorPlan
 from discofloc_ros.matching.crops import FanCropper
 from discofloc_ros.perception.rrp import MAP_KINDS, RAYS
+from discofloc_ros.perception.upright import View
 
 DENSE_SIZE = 30, 40
 
@@ -51,7 +53,8 @@ def label(
 
     `depth_m` (views, rows, columns) spans each view, and is 0 where it is unknown.
     """
-    angles = torch.atan((1 - (2 * torch.arange(RAYS) + 1) / RAYS) * extent[:, :1])
+    views = (View.of_extent(row, DENSE_SIZE[::-1]) for row in extent.tolist())
+    angles = torch.from_numpy(np.stack([view.column_angles(RAYS) for view in views])).float()
     sights = [FanCropper(plan).look(camera_in_plan, angles) for plan in plans]
     rays_m = torch.stack([ranges_m * angles.cos() for ranges_m, _ in sights], 1).clamp(min=0.05)
     rays_m = rays_m.expand(-1, MAP_KINDS, -1).contiguous()

@@ -27,7 +27,7 @@ from discofloc_ros.perception.model_config import ModelConfig
 from discofloc_ros.settings import Settings
 from discofloc_ros.training import columns, team
 from discofloc_ros.training.card import model_card
-from discofloc_ros.training.contrastive import Contrast, Lineup
+from discofloc_ros.training.contrastive import Contrast, Lineup, varied
 from discofloc_ros.training.dataset import Scene, Views, beside, prepare, read_scene
 from discofloc_ros.training.lineups import PaperLineups, lineup_of, map_for, peaks_of
 from discofloc_ros.training.loop import Schedule, fit
@@ -44,7 +44,7 @@ class Recipe(BaseModel):
 
     buildings: int = Field(440, ge=2, le=99_999, description="Buildings to generate, 40 views each")
     ray_epochs: int = Field(6, ge=1, description="Passes over the views for the RRP")
-    contrast_epochs: int = Field(2, ge=1, description="Passes for the contrastive model")
+    contrast_epochs: int = Field(8, ge=1, description="Passes for the contrastive model")
     seed: int = Field(0, ge=0, le=2**31, description="Of the buildings and of training")
 
 
@@ -92,7 +92,7 @@ def train(job: Job, out: Path, device: torch.device) -> None:
     lineups: Callable[[torch.Tensor], Lineup]
     if config.crop == "fan":
         mined = _mined(model, files.trained, scenes, _name("peaks", rrp))
-        lineups, count = partial(columns.rows, mined), len(mined.extent)
+        lineups, count = (lambda batch: varied(columns.rows(mined, batch))), len(mined.extent)
     else:
         lineups = PaperLineups(model.heads, config, scenes, job.negatives, device)
         count = len(views)

@@ -30,10 +30,6 @@ class Opening:
     bottom_m: float
     top_m: float
 
-    @property
-    def is_open(self) -> bool:
-        return self.kind in ("door", "passage")
-
     def footprint(self, depth_m: float, beside_m: float = 0.0) -> np.ndarray:
         along = -beside_m, self.width_m + beside_m
         return self.start.apply(polygon.rectangle(along, (-depth_m, depth_m)))

@@ -67,10 +67,8 @@ def _shade(
     x, y, z = voxels.clip(0, counts - 1).T
     solid[0, 0, z, y, x] = 1
 
-    fog, centres = (
-        _blurred(solid),
-        functional.affine_grid(torch.eye(3, 4)[None], list(solid.shape), False),
-    )
+    fog = _blurred(solid)
+    centres = functional.affine_grid(torch.eye(3, 4)[None], list(solid.shape), False)
     along = torch.linspace(0.08, 0.85, _SHADOW_STEPS).view(-1, 1, 1, 1, 1) ** 1.3
     layers = []
     for lamp in torch.from_numpy(2 * lamps - 1).float():

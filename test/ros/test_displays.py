@@ -20,9 +20,9 @@ from support.robot import pose_of, wait_for
 
 HEADER = conversions.header("map", 1)
 WATCH_DRAWING = """
-from discofloc_ros import drawing
-brightness = drawing.brightness
-drawing.brightness = lambda image: print("drawing", flush=True) or brightness(image)
+from discofloc_ros import visuals
+brightness = visuals.brightness
+visuals.brightness = lambda image: print("drawing", flush=True) or brightness(image)
 """
 
 

@@ -162,6 +162,33 @@ def test_the_fix_survives_an_edited_map_but_not_another_building(robot, demo):
     assert "Nav2's costmap will not" in node.log
 
 
+SLOW_AFTER_THE_FIRST = """
+import itertools, time
+from discofloc_ros.matching.ray_table import RayTable
+cast, calls = RayTable.cast, itertools.count()
+def slow(grid, progress):
+    for _ in progress(range(10_000 if next(calls) else 0)):
+        time.sleep(0.1)
+    return cast(grid)
+RayTable.cast = slow
+"""
+
+
+def test_tf_flows_while_an_edited_maps_table_is_cast_but_not_another_buildings(robot, demo):
+    node = robot.start("floc_node", preamble=SLOW_AFTER_THE_FIRST, image_timeout=500)
+    robot.send_map(demo.plan)
+    robot.place(demo.frames[0], demo.truth[0])
+    edited, flags = demo.plan.occupancy.copy(), len(robot.flags)
+    edited[:3, :3] = 100
+    robot.send_map(FloorPlan(edited, demo.plan.resolution_m))
+    robot.park_until(demo.frames[0], lambda: "casting the ray table: " in node.log, "progress")
+    assert robot.drive(demo.frames[:8])
+    assert len(robot.flags) == flags
+
+    robot.send_map(random_layout(np.random.default_rng(3)).floor_plan())
+    wait_for(lambda: not robot.localized, "the end of TF")
+
+
 def test_a_slam_map_in_shades_of_grey_has_its_walls_and_its_floor(robot, demo):
     rng, shape = np.random.default_rng(0), demo.plan.walls.shape
     cells = np.where(demo.plan.walls, rng.integers(70, 100, shape), rng.integers(1, 21, shape))

@@ -46,12 +46,19 @@ class IdealDrive:
 
     config = ModelConfig()
 
-    def __init__(self, seed, lens_deg=80, images=200, kind=None):
+    def __init__(self, seed, lens_deg=80, images=200, kind=None, within=None):
+        """`within` is a plan to use, and the corner and side in metres of a square to drive in."""
         rng = np.random.default_rng([seed, 77])
         self.layout = random_layout(rng, kind)
-        self.plan = self.layout.floor_plan()
-        clearance_m = (self.plan.wall_distance_m - 0.15) * self.plan.floor
-        self.path = random_path(clearance_m, self.plan.resolution_m, images, rng)
+        self.plan, corner_m, side_m = within or (self.layout.floor_plan(), (0, 0), 1000)
+        (x, y), side = (
+            np.divide(m, self.plan.resolution_m).astype(int) for m in (corner_m, side_m)
+        )
+        clearance_m = ((self.plan.wall_distance_m - 0.15) * self.plan.floor)[y:, x:][:side, :side]
+        clearance_m[:2] = clearance_m[:, :2] = 0  # Paths would wrap round the raster.
+        corner = Pose(x * self.plan.resolution_m, y * self.plan.resolution_m)
+        path = random_path(clearance_m, self.plan.resolution_m, images, rng)
+        self.path = [corner @ pose for pose in path]
         self.caster = RayCaster(self.plan.obstacles, self.plan.resolution_m)
         camera = Camera.with_field_of_view(32, 24, math.radians(lens_deg))
         self.frames = [

@@ -13,7 +13,7 @@ crop: fan
 crop_m: 5.0
 crop_px: 128
 resnet_width: 64
-cls_query: true
+cls_query: false
 lenses_deg:
 - 42.1
 - 112.0

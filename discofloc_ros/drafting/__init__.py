@@ -1,0 +1,1 @@
+"""Generated architects' drawings, to train and to measure the wall finder."""

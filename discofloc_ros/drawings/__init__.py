@@ -1,0 +1,1 @@
+"""From an architect's drawing to a map."""

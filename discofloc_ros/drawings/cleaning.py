@@ -1,0 +1,85 @@
+"""From a sheet to a map: which ink is wall, and which paper is floor."""
+
+from __future__ import annotations
+
+import cv2
+import numpy as np
+
+from discofloc_ros.drawings.sheet import Sheet
+from discofloc_ros.drawings.wall_finder import WALLS_M, WallFinder, ink_of
+from discofloc_ros.errors import InputError
+from discofloc_ros.geometry.floor_plan import FREE, OCCUPIED, UNKNOWN, FloorPlan
+from discofloc_ros.geometry.outside import outside_of_building
+from discofloc_ros.geometry.pose import Pose
+from discofloc_ros.geometry.ray_casting import distance_to
+
+INKED = 60
+_SURE, _LIKELY = 0.8, 0.4
+_SPECK_M2 = 0.03
+# Walls belong together across a gap of twice this. A group with less than this share of the largest
+# one's wall is a legend or a title, unless it stands within the building.
+_GROUPING_M, _LEAST_SHARE = 1.25, 0.15
+_FRAME_SPAN, _THICKEST_FRAME_M = 0.85, 0.13
+_MARGIN_M, _SMALLEST_ROOM_M2 = 1.0, 3.0
+
+
+def occupancy_of(sheet: Sheet, finder: WallFinder | None) -> np.ndarray:
+    """(rows, columns) at WALLS_M, top row first. Without a finder, all ink is wall."""
+    ink = ink_of(sheet.candidates)
+    if not (ink > INKED).any():
+        raise InputError("the drawing is empty")
+    if finder is None:
+        walls = ink.reshape(len(ink) // 2, 2, -1, 2).max(axis=(1, 3)) > INKED
+    else:
+        walls = _of_the_building(_without_specks(finder.probability(ink)))
+    if walls.any() and finder is not None:
+        walls = _beside_a_room(walls)
+    outside = outside_of_building(walls, ~walls, WALLS_M) if walls.any() else ~walls
+    if np.count_nonzero(~walls & ~outside) * WALLS_M**2 < _SMALLEST_ROOM_M2:
+        height_m, width_m = np.multiply(walls.shape, WALLS_M)
+        raise InputError(
+            f"no walls were found that enclose a floor. Is the drawing really {width_m:.1f} m by "
+            f"{height_m:.1f} m? If not, mend its scale or --units; if so, try --keep-all"
+        )
+    return np.select([walls, outside], [np.int8(OCCUPIED), np.int8(UNKNOWN)], np.int8(FREE))
+
+
+def map_of(occupancy: np.ndarray, sheet: Sheet) -> FloorPlan:
+    """Cut to the building."""
+    upright, margin = occupancy[::-1], round(_MARGIN_M / WALLS_M)
+    left, low, width, height = cv2.boundingRect((upright == OCCUPIED).view(np.uint8))
+    cells = np.pad(upright[low:, left:][:height, :width], margin, constant_values=UNKNOWN)
+    corner = Pose((left - margin) * WALLS_M, (low - margin) * WALLS_M)
+    return FloorPlan(cells, WALLS_M, Pose(*np.round(sheet.corner_in_map @ corner, 4).tolist()))
+
+
+def _without_specks(probability: np.ndarray) -> np.ndarray:
+    """The likely pieces of wall that have a part which is sure."""
+    count, pieces = cv2.connectedComponents((probability > _LIKELY).view(np.uint8))
+    sure_m2 = np.bincount(pieces[probability > _SURE], minlength=count) * WALLS_M**2
+    return (sure_m2 >= _SPECK_M2)[pieces]
+
+
+def _beside_a_room(walls: np.ndarray) -> np.ndarray:
+    floor = ~walls & ~outside_of_building(walls, ~walls, WALLS_M)
+    rooms = cv2.connectedComponents(floor.view(np.uint8), connectivity=4)[1]
+    roomy = floor & (np.bincount(rooms.ravel()) * WALLS_M**2 >= _SMALLEST_ROOM_M2)[rooms]
+    count, pieces = cv2.connectedComponents(walls.view(np.uint8))
+    beside = np.bincount(pieces[distance_to(roomy) * WALLS_M < 0.5], minlength=count) > 0
+    return walls & beside[pieces]
+
+
+def _of_the_building(walls: np.ndarray) -> np.ndarray:
+    if not walls.any():
+        return walls
+    near = distance_to(walls) * WALLS_M <= _GROUPING_M
+    count, groups, boxes, _ = cv2.connectedComponentsWithStats(near.view(np.uint8))
+    amount = np.bincount(groups[walls], minlength=count)
+    sides = boxes[:, 2:4]
+    spans_the_sheet = (sides > _FRAME_SPAN * np.array(walls.shape[::-1])).all(axis=1)
+    is_thin = amount / (2 * sides.sum(axis=1)) * WALLS_M < _THICKEST_FRAME_M
+    amount[spans_the_sheet & is_thin & (amount < amount.max())] = 0
+    hull = np.zeros(walls.shape, np.uint8)
+    large = (amount >= _LEAST_SHARE * amount.max())[groups] & walls
+    cv2.fillConvexPoly(hull, cv2.convexHull(cv2.findNonZero(large.view(np.uint8))), 1)
+    return walls & (large | (hull > 0))
