@@ -112,7 +112,14 @@ def moment(update: Update, plan: PlanPicture) -> np.ndarray:
     view = wall_line(update.frame, update.sighting.rays, _MOMENT_VIEW_SIZE)
     caption = np.full((_LEGEND_PX, view.shape[1], 3), 255, np.uint8)
     cv2.putText(
-        caption, "red: the foot of the predicted wall", (8, 19), _FONT, 0.5, RED, 1, cv2.LINE_AA
+        caption,
+        "predicted walls: their foot in red, a 40 cm band in orange",
+        (8, 19),
+        _FONT,
+        0.5,
+        BLACK,
+        1,
+        cv2.LINE_AA,
     )
     belief = plan.showing(update.belief, "belief", update.base_in_map)
     return np.hstack([np.vstack([view, caption]), belief])

@@ -177,3 +177,9 @@ def test_no_output_overwrites_an_input(localize, recording_copy):
     assert localize(out=recording_copy / "poses.csv")[0] == 1
     assert localize("--plot", recording_copy / "plan.png")[0] == 1
     assert [(recording_copy / name).read_bytes() for name in ("poses.csv", "plan.png")] == before
+
+
+def test_a_terminal_that_knows_only_ascii_is_no_fault():
+    environment = os.environ | {"PYTHONPATH": str(ROOT), "PYTHONIOENCODING": "ascii"}
+    command = [sys.executable, "-m", "discofloc_ros", "eval", "--help"]
+    assert b"pitch=2?" in subprocess.check_output(command, env=environment)

@@ -225,6 +225,7 @@ def test_tiles_leave_no_seams(monkeypatch, png):
 
 
 def test_the_wall_finders_training_writes_weights_that_load(tmp_path, monkeypatch):
-    wall_training.train(tmp_path / "work", tmp_path / "weights", epochs=1, drawings=6)
+    monkeypatch.setattr(wall_training, "_ROUNDS", [(1, 1e-3)])
+    wall_training.train(tmp_path / "work", tmp_path / "weights", drawings=6)
     monkeypatch.setattr("discofloc_ros.drawings.wall_finder.WEIGHTS", tmp_path / "weights")
     assert np.isfinite(WallFinder.shipped().probability(np.full((64, 64), 9, np.uint8))).all()

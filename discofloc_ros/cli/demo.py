@@ -21,7 +21,7 @@ from discofloc_ros.recordings.folder import FolderRecording
 from discofloc_ros.settings import ModelSettings, Settings
 
 DEMO = Path(__file__).parents[1] / "data" / "demo"
-_WHILE_SEARCHING = 4
+_WHILE_SEARCHING = 24
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

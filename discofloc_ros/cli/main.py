@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import importlib
+import io
 import logging
 import re
 import sys
@@ -29,6 +30,8 @@ COMMANDS = {
 
 def main(argv: Sequence[str] | None = None) -> int:
     argv = sys.argv[1:] if argv is None else argv
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A terminal may lack ² and °.
+        sys.stdout.reconfigure(errors="replace")
     logging.basicConfig(format="discofloc: %(message)s")
     parser = argparse.ArgumentParser("discofloc", description="Localize from a camera and a plan.")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")

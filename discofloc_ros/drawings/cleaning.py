@@ -14,12 +14,12 @@ from discofloc_ros.geometry.pose import Pose
 from discofloc_ros.geometry.ray_casting import distance_to
 
 INKED = 60
-_SURE, _LIKELY = 0.8, 0.4
+_SURE, _LIKELY = 0.6, 0.4
 _SPECK_M2 = 0.03
 # Walls belong together across a gap of twice this. A group with less than this share of the largest
 # one's wall is a legend or a title, unless it stands within the building.
 _GROUPING_M, _LEAST_SHARE = 1.25, 0.15
-_FRAME_SPAN, _THICKEST_FRAME_M = 0.85, 0.13
+_FRAME_SPAN, _THICKEST_FRAME_M, _FRAME_AND_BUILDING = 0.85, 0.13, 1.3
 _MARGIN_M, _SMALLEST_ROOM_M2 = 1.0, 3.0
 
 
@@ -78,7 +78,7 @@ def _of_the_building(walls: np.ndarray) -> np.ndarray:
     sides = boxes[:, 2:4]
     spans_the_sheet = (sides > _FRAME_SPAN * np.array(walls.shape[::-1])).all(axis=1)
     is_thin = amount / (2 * sides.sum(axis=1)) * WALLS_M < _THICKEST_FRAME_M
-    amount[spans_the_sheet & is_thin & (amount < amount.max())] = 0
+    amount[spans_the_sheet & is_thin & (amount.sum() > _FRAME_AND_BUILDING * amount)] = 0
     hull = np.zeros(walls.shape, np.uint8)
     large = (amount >= _LEAST_SHARE * amount.max())[groups] & walls
     cv2.fillConvexPoly(hull, cv2.convexHull(cv2.findNonZero(large.view(np.uint8))), 1)

@@ -64,7 +64,9 @@ class WallFinder(nn.Module):
             tile = torch.from_numpy(padded[top:, left:][:side, :side] / np.float32(255))
             if not tile.any():
                 continue
-            inner = self(tile[None])[0, rim:-rim, rim:-rim].sigmoid().numpy()
+            # Its mistakes differ from turn to turn, and so average out.
+            turns = [self(tile.rot90(turn)[None])[0].rot90(-turn) for turn in range(4)]
+            inner = torch.stack(turns).sigmoid().mean(0)[rim:-rim, rim:-rim].numpy()
             found[top // 2 :, left // 2 :][: len(inner), : inner.shape[1]] = inner
         return found[: rows // 2, : columns // 2]
 

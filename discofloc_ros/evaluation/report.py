@@ -11,7 +11,7 @@ def as_table(columns: dict[str, Figures]) -> str:
     rows = [["", *columns]]
     for name in next(iter(columns.values())):
         rows.append([name, *(_cell(figures[name]) for figures in columns.values())])
-    return "\n".join(f"{name:<22}" + "".join(f"{c:>22}" for c in cells) for name, *cells in rows)
+    return "\n".join(f"{name:<22}" + "".join(f" {c:>22}" for c in cells) for name, *cells in rows)
 
 
 def as_json(columns: dict[str, Figures]) -> str:

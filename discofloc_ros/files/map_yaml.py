@@ -42,7 +42,7 @@ def read_map(path: Path) -> FloorPlan:
     with reading(path):
         refuse_large_sheet(shape, header.resolution)
     with reading(picture_path):
-        grey, opaque = _grey_and_opaque(picture_path.read_bytes())
+        grey, transparent = _grey_and_transparent(picture_path.read_bytes())
     with reading(path):
         if header.free_thresh >= header.occupied_thresh:
             raise InputError("free_thresh must be below occupied_thresh")
@@ -56,7 +56,7 @@ def read_map(path: Path) -> FloorPlan:
             )
         occupancy = cv2.LUT(grey, values)
         if header.mode != "raw":
-            occupancy[~opaque] = UNKNOWN
+            occupancy[transparent] = UNKNOWN
         return FloorPlan(occupancy[::-1].copy(), header.resolution, Pose(*header.origin))
 
 
@@ -84,16 +84,16 @@ def write_map(path: Path, plan: FloorPlan, picture_path: Path | None = None) -> 
     )
 
 
-def _grey_and_opaque(content: bytes) -> tuple[np.ndarray, np.ndarray]:
+def _grey_and_transparent(content: bytes) -> tuple[np.ndarray, np.ndarray]:
     picture = decode_picture(content, cv2.IMREAD_UNCHANGED)
     if picture.dtype == np.uint16:
         picture = (picture >> 8).astype(np.uint8)
     if picture.dtype != np.uint8:
         raise InputError(f"its pixels are {picture.dtype}, not 8 or 16 bits")
     if picture.ndim == 2:
-        return picture, np.ones(picture.shape, bool)
-    opaque = (picture[..., 3:] == 255).all(axis=2)
-    return cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY), opaque
+        return picture, np.zeros(picture.shape, bool)
+    transparent = (picture[..., 3:] < 255).any(axis=2)
+    return cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY), transparent
 
 
 def _value_of_each_grey(header: _MapFile) -> np.ndarray:

@@ -18,7 +18,7 @@ from discofloc_ros.geometry.ray_casting import distance_to
 FREE, OCCUPIED, UNKNOWN = 0, 100, -1
 # map_saver's thresholds, for the values in between that SLAM maps carry.
 MAX_FREE, MIN_OCCUPIED = 25, 65
-_ROUGH_M = 0.3
+_ROUGH_M = 0.5
 _UNKNOWN_GAP_M = 0.3
 _SPECK_M, _CLUTTER_M = 0.21, 0.9
 _CLUTTERED_PER_M2 = 0.1
@@ -57,7 +57,7 @@ class FloorPlan:
 
     @cached_property
     def free(self) -> np.ndarray:
-        return (self.occupancy >= 0) & (self.occupancy <= MAX_FREE)
+        return self.occupancy.astype(np.int8, copy=False).view(np.uint8) <= MAX_FREE
 
     @cached_property
     def floor(self) -> np.ndarray:

@@ -1,6 +1,6 @@
 """Trains the wall finder on generated drawings.
 
-Usage: python -m discofloc_ros.training.walls WORK_DIR OUT_FILE [EPOCHS [DRAWINGS]]
+Usage: python -m discofloc_ros.training.walls WORK_DIR OUT_FILE
 """
 
 from __future__ import annotations
@@ -27,12 +27,14 @@ from discofloc_ros.files.atomic import write_atomically
 from discofloc_ros.geometry.pose import Pose
 from discofloc_ros.training.loop import Schedule, fit
 
-_SIDE_PX = 288
+_SIDE_PX, _BATCH = 288, 6
+# Epochs and learning rate; each round warms up and cools down.
+_ROUNDS = (12, 4e-3), (7, 2e-3)
 # A blocked door or a missing window is a far worse fault than its few pixels say.
 _WEIGHT_OF_OPENINGS = 3.0
 
 
-def train(work: Path, out: Path, epochs: int = 12, drawings: int = 2000) -> None:
+def train(work: Path, out: Path, drawings: int = 2000) -> None:
     """Carries on from the checkpoint in `work`."""
     work.mkdir(parents=True, exist_ok=True)
     torch.manual_seed(0)
@@ -44,7 +46,9 @@ def train(work: Path, out: Path, epochs: int = 12, drawings: int = 2000) -> None
         ink, walls, weight = (torch.from_numpy(np.stack(column)) for column in examples)
         return 10 * functional.binary_cross_entropy_with_logits(finder(ink), walls, weight)
 
-    fit(finder, loss, drawings, Schedule(f"walls-{epochs}-{drawings}", epochs, 6, 4e-3), work)
+    for seed, (epochs, rate) in enumerate(_ROUNDS):
+        schedule = Schedule(f"walls-{epochs}-{drawings}", epochs, _BATCH, rate, seed)
+        fit(finder, loss, drawings, schedule, work)
     weights = {n: t.half() if t.ndim > 1 else t for n, t in finder.state_dict().items()}
     write_atomically(out, safetensors.torch.save(weights))
 
@@ -103,4 +107,4 @@ def _bent(layer: np.ndarray, bend: float) -> np.ndarray:
 
 
 if __name__ == "__main__":
-    train(Path(sys.argv[1]), Path(sys.argv[2]), *map(int, sys.argv[3:]))
+    train(Path(sys.argv[1]), Path(sys.argv[2]))
