@@ -31,7 +31,7 @@ def main(folder: Path) -> None:
     by_format: dict[str, list[Figures]] = defaultdict(list)
     by_fill: dict[str, list[Figures]] = defaultdict(list)
     for number in range(DRAWINGS):
-        rng, fill = np.random.default_rng([number, 1]), WALL_FILLS[number % len(WALL_FILLS)]
+        rng, fill = np.random.default_rng([number, 4]), WALL_FILLS[number % len(WALL_FILLS)]
         draft, paths = random_draft(rng, fill), {k: folder / f"{number}.{k}" for k in OPTIONS}
         poses = {
             "pdf": write_pdf(paths["pdf"], draft, font=FONTS[number % len(FONTS)]),

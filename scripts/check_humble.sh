@@ -11,12 +11,12 @@ python=${2:-$work/python/bin/python}
 "$python" -m venv "$work/venv"
 # shellcheck disable=SC1091
 . "$work/venv/bin/activate"
-pip install --quiet numpy==1.21.5 opencv-python-headless==4.5.4.60 torch==2.5.1 pytest
+pip install --quiet numpy==1.21.5 opencv-python-headless==4.5.4.60 torch==2.5.1 pytest reportlab shapely
 
 robots_own() { pip list --format freeze | grep -E '^(numpy|opencv|torch)'; }
 before=$(robots_own)
 pip uninstall --quiet --yes discofloc_ros
-pip install --quiet "${root}[standalone]"
+pip install --quiet "${root}[standalone,plan]"
 diff <(echo "$before") <(robots_own)
 
 (cd "$work" && discofloc demo)

@@ -6,15 +6,19 @@ import cv2
 import numpy as np
 
 from discofloc_ros.drawings.sheet import Sheet
-from discofloc_ros.drawings.wall_finder import WALLS_M, WallFinder, ink_of
+from discofloc_ros.drawings.wall_finder import INK_M, WALLS_M, WallFinder, ink_of
 from discofloc_ros.errors import InputError
 from discofloc_ros.geometry.floor_plan import FREE, OCCUPIED, UNKNOWN, FloorPlan
 from discofloc_ros.geometry.outside import outside_of_building
 from discofloc_ros.geometry.pose import Pose
 from discofloc_ros.geometry.ray_casting import distance_to
 
-INKED = 60
-_SURE, _LIKELY = 0.6, 0.4
+_INKED = 60
+_SURE, _LIKELY = 0.6, 0.5
+# In doubt, ink that is as dark as the walls' is wall, and paper is not.
+_BENEFIT_OF_DARK_INK = 0.15
+# Darker areas are masonry, and paler ones do not mislead the finder.
+_WIDEST_WALL_M, _TINTS = 1.3, (50, 190)
 _SPECK_M2 = 0.03
 # Walls belong together across a gap of twice this. A group with less than this share of the largest
 # one's wall is a legend or a title, unless it stands within the building.
@@ -25,15 +29,11 @@ _MARGIN_M, _SMALLEST_ROOM_M2 = 1.0, 3.0
 
 def occupancy_of(sheet: Sheet, finder: WallFinder | None) -> np.ndarray:
     """(rows, columns) at WALLS_M, top row first. Without a finder, all ink is wall."""
-    ink = ink_of(sheet.candidates)
-    if not (ink > INKED).any():
+    ink = ink_of(_without_tints(sheet.candidates))
+    if not (ink > _INKED).any():
         raise InputError("the drawing is empty")
-    if finder is None:
-        walls = ink.reshape(len(ink) // 2, 2, -1, 2).max(axis=(1, 3)) > INKED
-    else:
-        walls = _of_the_building(_without_specks(finder.probability(ink)))
-    if walls.any() and finder is not None:
-        walls = _beside_a_room(walls)
+    darkest = cv2.dilate(ink, np.ones((2, 2), np.uint8), anchor=(0, 0))[::2, ::2]
+    walls = darkest > _INKED if finder is None else _walls(finder.probability(ink), darkest)
     outside = outside_of_building(walls, ~walls, WALLS_M) if walls.any() else ~walls
     if np.count_nonzero(~walls & ~outside) * WALLS_M**2 < _SMALLEST_ROOM_M2:
         height_m, width_m = np.multiply(walls.shape, WALLS_M)
@@ -53,6 +53,23 @@ def map_of(occupancy: np.ndarray, sheet: Sheet) -> FloorPlan:
     return FloorPlan(cells, WALLS_M, Pose(*np.round(sheet.corner_in_map @ corner, 4).tolist()))
 
 
+def _without_tints(grey: np.ndarray) -> np.ndarray:
+    """Whitens coloured rooms and shadows: whatever is too wide and too light to be a wall."""
+    side = round(_WIDEST_WALL_M / INK_M) | 1
+    tint = cv2.morphologyEx(
+        cv2.medianBlur(grey, 3), cv2.MORPH_CLOSE, np.ones((side, side), np.uint8)
+    )
+    tint[(tint < _TINTS[0]) | (tint > _TINTS[1])] = 255
+    return cv2.divide(grey, tint, scale=255)
+
+
+def _walls(probability: np.ndarray, ink: np.ndarray) -> np.ndarray:
+    if (sure := probability > _SURE).any():
+        probability[ink >= 0.8 * np.percentile(ink[sure], 75)] += _BENEFIT_OF_DARK_INK
+    walls = _without_specks(probability)
+    return _beside_a_room(_of_the_building(walls)) if walls.any() else walls
+
+
 def _without_specks(probability: np.ndarray) -> np.ndarray:
     """The likely pieces of wall that have a part which is sure."""
     count, pieces = cv2.connectedComponents((probability > _LIKELY).view(np.uint8))
@@ -70,8 +87,6 @@ def _beside_a_room(walls: np.ndarray) -> np.ndarray:
 
 
 def _of_the_building(walls: np.ndarray) -> np.ndarray:
-    if not walls.any():
-        return walls
     near = distance_to(walls) * WALLS_M <= _GROUPING_M
     count, groups, boxes, _ = cv2.connectedComponentsWithStats(near.view(np.uint8))
     amount = np.bincount(groups[walls], minlength=count)

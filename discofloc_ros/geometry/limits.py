@@ -8,8 +8,8 @@ from discofloc_ros.errors import InputError
 
 MAX_PIXELS, MAX_SHEET_M2, MAX_FLOOR_M2 = 100_000_000, 1_000_000, 50_000
 RESOLUTION_LIMITS_M = 0.002, 0.5
-# What both nodes together take, fitted to `benchmarks/soak.py` on floors of several sizes.
-_BYTES_FIXED, _BYTES_PER_PIXEL, _BYTES_PER_M2 = 1e9, 40, 30_000
+# A rough model of both nodes together, which gives the peak that docs/speed.md reports.
+_BYTES_FIXED, _BYTES_PER_PIXEL, _BYTES_PER_M2 = 1.2e9, 40, 40_000
 
 
 def refuse_large_sheet(shape: Sequence[int], resolution_m: float) -> None:
