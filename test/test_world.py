@@ -49,7 +49,7 @@ def test_each_opening_is_a_hole_in_one_wall_of_its_room_and_no_room_leaks(kind):
             assert sum(len(side.holes) for side in room.sides(layout.half_wall_m)) == len(
                 room.openings
             )
-            assert any(opening.is_open for opening in room.openings)
+            assert any(opening.kind in ("door", "passage") for opening in room.openings)
             centre = torch.from_numpy(room.corners.mean(0))
             assert caster.cast(centre, torch.linspace(0, 6.28, 90), 60).isfinite().all()
 
