@@ -92,7 +92,7 @@ def _grey_and_transparent(content: bytes) -> tuple[np.ndarray, np.ndarray]:
         raise InputError(f"its pixels are {picture.dtype}, not 8 or 16 bits")
     if picture.ndim == 2:
         return picture, np.zeros(picture.shape, bool)
-    transparent = (picture[..., 3:] < 255).any(axis=2)
+    transparent = picture[..., 3:].min(axis=2, initial=255) < 255
     return cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY), transparent
 
 
