@@ -155,3 +155,9 @@ def test_one_image_whose_rays_share_an_error_of_scale_is_placed_by_their_shape(s
         sharp.append(dafpm_alone(drive.table, wrong).around(camera)[1])
         blurred.append(ray_by_ray.around(camera)[1])
     assert np.mean(np.log(sharp)) > np.mean(np.log(blurred)) + 0.3
+
+
+def test_rounding_does_not_decide_which_states_are_near_a_pose(hall):
+    belief = belief_around(hall, UncertainPose(Pose(10.1, 7.5, 0.3), np.eye(3)))
+    masses = [belief.around(Pose(10.1 + e, 7.5, 0.3 + e))[1] for e in (-1e-5, 0, 1e-5)]
+    assert masses == pytest.approx([masses[1]] * 3, rel=1e-6)

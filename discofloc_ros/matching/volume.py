@@ -17,6 +17,8 @@ from discofloc_ros.matching.places import Places, shared_out
 MODE_RADIUS_M, MODE_ANGLE = 0.6, math.radians(30)
 _CELLS_CONSIDERED, _STATES_CONSIDERED = 3000, 6000
 _NEGLIGIBLE = 1e-4
+# States lie exactly on the rim of a mode; rounding must not decide whether they count.
+_RIM = 1e-3
 
 
 @dataclass(frozen=True)
@@ -80,8 +82,8 @@ class Volume:
         peaks: list[int] = []
         while len(free) and len(peaks) < count:
             peak = free[0]
-            near = (x[free] - x[peak]) ** 2 + (y[free] - y[peak]) ** 2 < MODE_RADIUS_M**2 + 1e-3
-            near &= cos[free] * cos[peak] + sin[free] * sin[peak] > math.cos(MODE_ANGLE) - 1e-3
+            near = (x[free] - x[peak]) ** 2 + (y[free] - y[peak]) ** 2 < MODE_RADIUS_M**2 + _RIM
+            near &= cos[free] * cos[peak] + sin[free] * sin[peak] > math.cos(MODE_ANGLE) - _RIM
             owner[free[near]], free = len(peaks), free[~near]
             peaks.append(peak)
         owned = owner >= 0
@@ -134,10 +136,10 @@ class Volume:
     ) -> tuple[float, np.ndarray, np.ndarray]:
         """Mass, first (3,) and second (3, 3) moments about `pose`, near it or of all the rest."""
         offsets, turns = self._offsets(pose), wrap(self.headings - pose.yaw)[:, None]
-        powers, facing = turns ** np.arange(3), np.abs(turns) <= MODE_ANGLE
+        powers, facing = turns ** np.arange(3), np.abs(turns) <= MODE_ANGLE + _RIM
         masks = np.hstack([powers * (facing == inside), powers * (not inside)])
         if_near, if_far = (self.probability @ upload(masks, self.grid.device)).chunk(2, 1)
-        sums = if_near.where(offsets.norm(dim=1, keepdim=True) <= radius_m, if_far).double()
+        sums = if_near.where(offsets.norm(dim=1, keepdim=True) <= radius_m + _RIM, if_far).double()
         basis = torch.cat([torch.ones_like(offsets[:, :1]), offsets], 1).double()
         gram = (basis.T @ torch.cat([basis * sums[:, :1], sums[:, 1:]], 1)).cpu().numpy()
         second = np.vstack([gram[1:, 1:4], [*gram[1:, 3], gram[0, 4]]])

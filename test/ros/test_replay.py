@@ -84,4 +84,4 @@ def test_finds_itself_unprompted_and_agrees_with_the_command_line(robot, demo, m
     first_fix = min(index for index in messages if expected[index].localized)
     assert robot.localized
     assert stamp_ns(robot.corrections[0]) > stamp_ns(messages[first_fix])
-    assert "casting our own" in node.log
+    assert "using our own" in node.log
