@@ -32,7 +32,7 @@ setup(
     },
     entry_points={
         "console_scripts": [
-            f"discofloc = {NAME}.cli.main:main",
+            f"discofloc = {NAME}.tools.cli.main:main",
             f"floc_node = {NAME}.ros.main:floc_node",
             f"ray_table_node = {NAME}.ros.main:ray_table_node",
         ]

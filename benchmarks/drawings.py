@@ -1,6 +1,6 @@
 """`discofloc plan` on 20 generated drawings, each as a PDF, a DXF and a noisy scan.
 
-Usage, in the tests' venv: PYTHONPATH=.:test python benchmarks/drawings.py DIR
+Usage, in the tests' venv: PYTHONPATH=. python benchmarks/drawings.py DIR
 """
 
 from __future__ import annotations
@@ -13,13 +13,13 @@ from pathlib import Path
 
 import numpy as np
 
-from discofloc_ros.cli.main import main as discofloc
-from discofloc_ros.drafting.draft import random_draft
-from discofloc_ros.drafting.style import WALL_FILLS
-from discofloc_ros.evaluation.figures import Figures, pooled
-from discofloc_ros.evaluation.report import as_table
-from discofloc_ros.files.map_yaml import read_map
-from support.drawings import SCAN_DPI, scores, write_dxf, write_pdf, write_scan
+from discofloc_ros.io.map_yaml import read_map
+from discofloc_ros.learning.generated_drawings.draft import random_draft
+from discofloc_ros.learning.generated_drawings.style import WALL_FILLS
+from discofloc_ros.tools.cli.main import main as discofloc
+from discofloc_ros.tools.evaluation.metrics import Figures, pooled
+from discofloc_ros.tools.evaluation.report import as_table
+from testbed.drawings import SCAN_DPI, scores, write_dxf, write_pdf, write_scan
 
 DRAWINGS = 20
 FONTS = "Helvetica", "Times-Roman", "Courier", "Helvetica-Bold"

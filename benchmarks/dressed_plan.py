@@ -1,7 +1,7 @@
 """Dresses a clean map as an architect's PDF at 1:100, and takes that through `discofloc plan`.
 
 The map's walls must run along its axes. Compare the two maps with `discofloc eval`.
-Usage, in the tests' venv: PYTHONPATH=.:test python benchmarks/dressed_plan.py MAP DIR [WALL_FILL]
+Usage, in the tests' venv: PYTHONPATH=. python benchmarks/dressed_plan.py MAP DIR [WALL_FILL]
 """
 
 from __future__ import annotations
@@ -16,16 +16,16 @@ import cv2
 import numpy as np
 import shapely
 
-from discofloc_ros.cli.main import main as discofloc
-from discofloc_ros.drafting import fabric, notes
-from discofloc_ros.drafting.draft import Draft
-from discofloc_ros.drafting.marks import Pen
-from discofloc_ros.drafting.structure import Gap, Structure
-from discofloc_ros.drafting.style import Style
-from discofloc_ros.files.map_yaml import read_map, write_map
-from discofloc_ros.geometry.floor_plan import FloorPlan
-from discofloc_ros.geometry.pose import Pose
-from support.drawings import write_pdf
+from discofloc_ros.core.geometry.floor_plan import FloorPlan
+from discofloc_ros.core.geometry.pose import Pose
+from discofloc_ros.io.map_yaml import read_map, write_map
+from discofloc_ros.learning.generated_drawings import fabric, notes
+from discofloc_ros.learning.generated_drawings.draft import Draft
+from discofloc_ros.learning.generated_drawings.marks import Pen
+from discofloc_ros.learning.generated_drawings.structure import Gap, Structure
+from discofloc_ros.learning.generated_drawings.style import Style
+from discofloc_ros.tools.cli.main import main as discofloc
+from testbed.drawings import write_pdf
 
 WIDEST_DOOR_M, NARROWEST_DOOR_M, THICKEST_WALL_M = 1.5, 0.6, 0.45
 # Its draughtsman draws door swings, and dimensions both round the building and across rooms.

@@ -8,16 +8,16 @@ from __future__ import annotations
 import sys
 from pathlib import Path
 
-from discofloc_ros.cli.options import open_table
-from discofloc_ros.evaluation.figures import pooled
-from discofloc_ros.evaluation.protocol import evaluate
-from discofloc_ros.evaluation.report import as_table
-from discofloc_ros.files.model_folder import read_model
-from discofloc_ros.recordings.folder import FolderRecording
-from discofloc_ros.recordings.generated import Drive, write_drive
-from discofloc_ros.settings import ModelSettings, Settings
-from discofloc_ros.world.catalog import DEBIAN_FURNITURE, load_catalog
-from discofloc_ros.world.renderer import Renderer
+from discofloc_ros.core.settings import ModelSettings, Settings
+from discofloc_ros.io.model_folder import read_model
+from discofloc_ros.io.recordings.folder import FolderRecording
+from discofloc_ros.learning.world.catalog import DEBIAN_FURNITURE, load_catalog
+from discofloc_ros.learning.world.recording import Drive, write_drive
+from discofloc_ros.learning.world.renderer import Renderer
+from discofloc_ros.tools.cli.options import open_table
+from discofloc_ros.tools.evaluation.metrics import pooled
+from discofloc_ros.tools.evaluation.protocol import evaluate
+from discofloc_ros.tools.evaluation.report import as_table
 
 # Lens and pitch and yaw in degrees, height in metres.
 CAMERAS = [

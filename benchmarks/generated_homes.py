@@ -16,24 +16,24 @@ from pathlib import Path
 
 import numpy as np
 
-from discofloc_ros.cli.options import open_table
-from discofloc_ros.evaluation.figures import Errors, pooled, recall
-from discofloc_ros.evaluation.report import as_table
-from discofloc_ros.evaluation.trials import SharedPredictor, Trial, run
-from discofloc_ros.files.map_yaml import write_map
-from discofloc_ros.files.model_folder import read_model
-from discofloc_ros.frame import Frame
-from discofloc_ros.geometry.camera import Camera, Mount
-from discofloc_ros.geometry.pose import Pose
-from discofloc_ros.localizer import Localizer
-from discofloc_ros.recordings.folder import FolderRecording
-from discofloc_ros.recordings.folder_writer import write_folder
-from discofloc_ros.settings import ModelSettings, Settings
-from discofloc_ros.world.architect import random_layout
-from discofloc_ros.world.building import Building, random_building
-from discofloc_ros.world.catalog import DEBIAN_FURNITURE, Catalog, load_catalog
-from discofloc_ros.world.renderer import Renderer
-from discofloc_ros.world.sensor import Sensor
+from discofloc_ros.core.frame import Frame
+from discofloc_ros.core.geometry.camera import Camera, Mount
+from discofloc_ros.core.geometry.pose import Pose
+from discofloc_ros.core.localizer import Localizer
+from discofloc_ros.core.settings import ModelSettings, Settings
+from discofloc_ros.io.map_yaml import write_map
+from discofloc_ros.io.model_folder import read_model
+from discofloc_ros.io.recordings.folder import FolderRecording
+from discofloc_ros.io.recordings.folder_writer import write_folder
+from discofloc_ros.learning.world.architect import random_layout
+from discofloc_ros.learning.world.building import Building, random_building
+from discofloc_ros.learning.world.catalog import DEBIAN_FURNITURE, Catalog, load_catalog
+from discofloc_ros.learning.world.renderer import Renderer
+from discofloc_ros.learning.world.sensor import Sensor
+from discofloc_ros.tools.cli.options import open_table
+from discofloc_ros.tools.evaluation.metrics import Errors, pooled, recall
+from discofloc_ros.tools.evaluation.report import as_table
+from discofloc_ros.tools.evaluation.trials import SharedPredictor, Trial, run
 
 HOMES, VIEWS, CLEARANCE_M = 20, 50, 0.3
 CAMERA, MOUNT = Camera.with_field_of_view(320, 240, math.radians(80)), Mount(z=1.0)

@@ -10,7 +10,7 @@ import sys
 import time
 from pathlib import Path
 
-from discofloc_ros.cli.main import main as discofloc
+from discofloc_ros.tools.cli.main import main as discofloc
 
 
 def run(*words: object) -> None:

@@ -1,14 +1,14 @@
 """Finds the robot from no prior on a floor of 20,000 m², with true rays and no disambiguation.
 
-Usage, in the tests' venv: PYTHONPATH=.:test python benchmarks/large_floor.py
+Usage, in the tests' venv: PYTHONPATH=. python benchmarks/large_floor.py
 """
 
 from __future__ import annotations
 
 import numpy as np
 
-from discofloc_ros.world.campus import floor_around
-from support.ideal import IdealDrive, table_of
+from discofloc_ros.learning.world.campus import floor_around
+from testbed.ideal import IdealDrive, table_of
 
 AREA_M2, DRIVES, IMAGES = 20_000, 6, 400
 # Each drive keeps to a square of this side, somewhere on the floor.

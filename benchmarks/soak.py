@@ -3,7 +3,7 @@
 The demo drive is played to and fro at four images a second, each repeated to fill 30 Hz. Its
 building stands on a floor of AREA m². Both probability maps have a reader, and after a minute an
 edited map arrives.
-Usage, in the tests' venv: PYTHONPATH=.:test python benchmarks/soak.py MINUTES AREA
+Usage, in the tests' venv: PYTHONPATH=. python benchmarks/soak.py MINUTES AREA
 """
 
 from __future__ import annotations
@@ -19,7 +19,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from support import prepare_ros
+from testbed import prepare_ros
 
 prepare_ros()
 
@@ -27,12 +27,12 @@ from geometry_msgs.msg import PoseWithCovarianceStamped  # noqa: E402
 from nav_msgs.msg import OccupancyGrid  # noqa: E402
 from tf2_msgs.msg import TFMessage  # noqa: E402
 
-from discofloc_ros.cli.demo import DEMO  # noqa: E402
-from discofloc_ros.files.map_yaml import read_map  # noqa: E402
-from discofloc_ros.messages.transforms import NS_PER_S, stamp_ns  # noqa: E402
-from discofloc_ros.recordings.folder import FolderRecording  # noqa: E402
-from discofloc_ros.world.campus import floor_around  # noqa: E402
-from support.robot import Process, Robot  # noqa: E402
+from discofloc_ros.io.map_yaml import read_map  # noqa: E402
+from discofloc_ros.io.messages.transforms import NS_PER_S, stamp_ns  # noqa: E402
+from discofloc_ros.io.recordings.folder import FolderRecording  # noqa: E402
+from discofloc_ros.learning.world.campus import floor_around  # noqa: E402
+from discofloc_ros.tools.cli.demo import DEMO  # noqa: E402
+from testbed.robot import Process, Robot  # noqa: E402
 
 RATE_HZ, DRIVE_HZ, SIZE = 30, 4, (640, 480)
 

@@ -1,6 +1,6 @@
 import sys
 
-from discofloc_ros.cli.main import main
+from discofloc_ros.tools.cli.main import main
 
 if __name__ == "__main__":
     sys.exit(main())

@@ -12,8 +12,8 @@ if [ ! -e "$venv/complete" ]; then
     touch "$venv/COLCON_IGNORE"
     pip() { "$venv/bin/pip" install --quiet --no-compile "$@"; }
     pip -r test/requirements.txt
-    pip -r "test/ros_env/$wheels.txt" ".[standalone,train,plan,export,onnx,test]"
-    PATH=$(realpath "$venv")/bin:$PATH test/ros_env/build_msgs.sh tf2_msgs nav2_msgs bond grid_map_msgs
+    pip -r "testbed/ros_env/$wheels.txt" ".[standalone,train,plan,export,onnx,test]"
+    PATH=$(realpath "$venv")/bin:$PATH testbed/ros_env/build_msgs.sh tf2_msgs nav2_msgs bond grid_map_msgs
     # The tests import the checkout.
     "$venv/bin/pip" uninstall --quiet --yes discofloc_ros
     rm -rf build discofloc_ros.egg-info
@@ -25,6 +25,7 @@ fi
 ruff check .
 ruff format --check .
 mypy
+lint-imports --no-cache --no-logo
 if [ $# -gt 0 ]; then
     exec pytest "$@"
 fi

@@ -4,12 +4,12 @@ from pathlib import Path
 
 import pytest
 
-from discofloc_ros.cli.demo import DEMO
-from discofloc_ros.cli.main import main
-from discofloc_ros.files.model_folder import read_model
-from discofloc_ros.recordings.folder import FolderRecording
-from discofloc_ros.settings import ModelSettings
-from support import ROOT, prepare_ros
+from discofloc_ros.core.settings import ModelSettings
+from discofloc_ros.io.model_folder import read_model
+from discofloc_ros.io.recordings.folder import FolderRecording
+from discofloc_ros.tools.cli.demo import DEMO
+from discofloc_ros.tools.cli.main import main
+from testbed import ROOT, prepare_ros
 
 prepare_ros()
 

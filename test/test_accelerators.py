@@ -10,26 +10,26 @@ import pytest
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from discofloc_ros.bench.baseline import PlainTable
-from discofloc_ros.cli.demo import DEMO
-from discofloc_ros.cli.main import main
-from discofloc_ros.cli.options import open_table
-from discofloc_ros.errors import InputError
-from discofloc_ros.files.model_folder import read_predictor
-from discofloc_ros.geometry.pose import Pose, UncertainPose
-from discofloc_ros.localizer import Localizer
-from discofloc_ros.matching.crops import FanCropper
-from discofloc_ros.matching.grid import Grid
-from discofloc_ros.matching.ray_table import DIRECTIONS, RayTable
-from discofloc_ros.matching.scores import match_places, match_poses
-from discofloc_ros.matching.search import search
-from discofloc_ros.perception.model import ImageNetwork, Model
-from discofloc_ros.perception.parallax import Parallax
-from discofloc_ros.perception.rays import fuse
-from discofloc_ros.recordings.folder import FolderRecording
-from discofloc_ros.settings import ModelSettings, Settings
-from discofloc_ros.tracking.belief import moved
-from support.ideal import CPU, IdealDrive
+from discofloc_ros.core.errors import InputError
+from discofloc_ros.core.geometry.pose import Pose, UncertainPose
+from discofloc_ros.core.localizer import Localizer
+from discofloc_ros.core.matching.crops import FanCropper
+from discofloc_ros.core.matching.grid import Grid
+from discofloc_ros.core.matching.ray_table import DIRECTIONS, RayTable
+from discofloc_ros.core.matching.scores import match_places, match_poses
+from discofloc_ros.core.matching.search import search
+from discofloc_ros.core.perception.model import ImageNetwork, Model
+from discofloc_ros.core.perception.parallax import Parallax
+from discofloc_ros.core.perception.rays import fuse
+from discofloc_ros.core.settings import ModelSettings, Settings
+from discofloc_ros.core.tracking.belief import moved
+from discofloc_ros.io.model_folder import read_predictor
+from discofloc_ros.io.recordings.folder import FolderRecording
+from discofloc_ros.tools.cli.demo import DEMO
+from discofloc_ros.tools.cli.main import main
+from discofloc_ros.tools.cli.options import open_table
+from discofloc_ros.tools.timing.baseline import PlainTable
+from testbed.ideal import CPU, IdealDrive
 
 # Its tensors hold no values, so reading one, as a wait for a GPU would, is an error.
 META = torch.device("meta")
@@ -135,7 +135,7 @@ def test_an_export_is_never_overwritten_and_a_damaged_one_is_named(exported, dis
 def test_the_limit_on_threads_holds_in_threads_that_start_later():
     code = """
 import cv2, threading, torch
-from discofloc_ros.device import limit_threads
+from discofloc_ros.core.device import limit_threads
 limit_threads(1)
 threading.Thread(target=lambda: print(torch.get_num_threads(), cv2.getNumThreads())).start()
 """

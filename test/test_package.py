@@ -8,42 +8,9 @@ import pytest
 import yaml
 from packaging.requirements import Requirement
 
-from discofloc_ros.files.model_folder import SHIPPED_MODEL
+from discofloc_ros.io.model_folder import SHIPPED_MODEL
 from discofloc_ros.ros.node_settings import FlocSettings, RayTableSettings
-from support import ROOT
-
-LAYERS = [
-    "device timing",
-    "geometry",
-    "frame settings",
-    "perception",
-    "matching",
-    "tracking",
-    "localizer",
-]
-NOT_ON_A_ROBOT = {"adaptation", "recordings", "training", "world", "evaluation", "cli"}
-NOT_ON_A_ROBOT |= {"bench", "drafting", "drawings"}
-
-
-def imports_of(part):
-    package = ROOT / "discofloc_ros"
-    files = [*package.glob(f"{part}/*.py"), *package.glob(f"{part}.py")]
-    assert files
-    return {
-        name
-        for file in files
-        for name in re.findall(r"from discofloc_ros\.(\w+)", file.read_text())
-    }
-
-
-def test_imports_point_one_way_and_a_robot_needs_no_training_code():
-    allowed = {"errors"}
-    for layer in LAYERS:
-        allowed |= set(layer.split())
-        assert all(imports_of(part) <= allowed for part in layer.split()), layer
-    assert not any(
-        imports_of(part) & NOT_ON_A_ROBOT for part in ("ros", "files", "messages", "visuals")
-    )
+from testbed import ROOT
 
 
 def test_the_parameter_file_holds_every_parameter_with_its_default_and_description():

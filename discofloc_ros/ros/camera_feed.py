@@ -16,13 +16,13 @@ from rclpy.time import Time
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 from tf2_ros import Buffer, TransformException
 
-from discofloc_ros.errors import InputError
-from discofloc_ros.frame import Frame
-from discofloc_ros.geometry.camera import Camera, Mount
-from discofloc_ros.geometry.pose import Pose
-from discofloc_ros.messages.images import decode_image
-from discofloc_ros.messages.optics import COMPRESSED_SUFFIX, Optics, info_topic_of
-from discofloc_ros.messages.transforms import NS_PER_S, frame_name, matrix_of, on_floor, stamp_ns
+from discofloc_ros.core.errors import InputError
+from discofloc_ros.core.frame import Frame
+from discofloc_ros.core.geometry.camera import Camera, Mount
+from discofloc_ros.core.geometry.pose import Pose
+from discofloc_ros.io.messages.images import decode_image
+from discofloc_ros.io.messages.optics import COMPRESSED_SUFFIX, Optics, info_topic_of
+from discofloc_ros.io.messages.transforms import NS_PER_S, frame_name, matrix_of, on_floor, stamp_ns
 from discofloc_ros.ros.endpoints import LATCHED, Endpoints
 from discofloc_ros.ros.node_settings import FlocSettings
 

@@ -12,10 +12,10 @@ from geometry_msgs.msg import Pose as PoseMessage
 from nav_msgs.msg import OccupancyGrid
 from std_msgs.msg import Header
 
-from discofloc_ros.errors import InputError
-from discofloc_ros.geometry.floor_plan import FloorPlan
-from discofloc_ros.geometry.pose import Pose, UncertainPose
-from discofloc_ros.messages.transforms import (
+from discofloc_ros.core.errors import InputError
+from discofloc_ros.core.geometry.floor_plan import FloorPlan
+from discofloc_ros.core.geometry.pose import Pose, UncertainPose
+from discofloc_ros.io.messages.transforms import (
     NS_PER_S,
     frame_name,
     matrix_of,

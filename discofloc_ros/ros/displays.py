@@ -13,11 +13,11 @@ from nav_msgs.msg import OccupancyGrid
 from sensor_msgs.msg import Image, LaserScan
 from std_msgs.msg import Header
 
-from discofloc_ros import visuals
-from discofloc_ros.geometry import range_bins
-from discofloc_ros.geometry.pose import Pose
-from discofloc_ros.matching.grid import CELL_M
-from discofloc_ros.matching.volume import Volume
+from discofloc_ros.core.geometry import range_bins
+from discofloc_ros.core.geometry.pose import Pose
+from discofloc_ros.core.matching.grid import CELL_M
+from discofloc_ros.core.matching.volume import Volume
+from discofloc_ros.io import visuals
 from discofloc_ros.ros import conversions
 from discofloc_ros.ros.endpoints import LATCHED, Endpoints
 from discofloc_ros.ros.grid_map import GridMap, grid_map_message

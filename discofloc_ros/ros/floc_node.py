@@ -13,11 +13,11 @@ from std_msgs.msg import UInt8MultiArray
 from std_srvs.srv import Empty
 from tf2_ros import Buffer, TransformBroadcaster, TransformListener
 
-from discofloc_ros.device import choose_device
-from discofloc_ros.geometry.floor_plan import FloorPlan
-from discofloc_ros.geometry.pose import Pose, UncertainPose
-from discofloc_ros.messages.optics import Optics
-from discofloc_ros.messages.transforms import NS_PER_S, frame_name, stamp_ns
+from discofloc_ros.core.device import choose_device
+from discofloc_ros.core.geometry.floor_plan import FloorPlan
+from discofloc_ros.core.geometry.pose import Pose, UncertainPose
+from discofloc_ros.io.messages.optics import Optics
+from discofloc_ros.io.messages.transforms import NS_PER_S, frame_name, stamp_ns
 from discofloc_ros.ros import conversions
 from discofloc_ros.ros.camera_feed import CameraFeed, Capture
 from discofloc_ros.ros.displays import Displays

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from std_msgs.msg import Float32MultiArray, Header, MultiArrayDimension
 
-from discofloc_ros.geometry.pose import Pose
+from discofloc_ros.core.geometry.pose import Pose
 from discofloc_ros.ros import conversions
 from discofloc_ros.ros.optional import optional_type
 

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from discofloc_ros.errors import InputError
+from discofloc_ros.core.errors import InputError
 
 # A fault is logged again once it has been absent for this long.
 _FORGOTTEN_S = 30.0

@@ -9,7 +9,7 @@ import sys
 import threading
 from typing import NoReturn
 
-from discofloc_ros.errors import missing_package
+from discofloc_ros.core.errors import missing_package
 
 
 def floc_node() -> None:

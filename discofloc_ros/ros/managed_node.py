@@ -8,7 +8,7 @@ from typing import Any, Generic, TypeVar
 
 from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
 
-from discofloc_ros.errors import InputError
+from discofloc_ros.core.errors import InputError
 from discofloc_ros.ros.bond import Bond
 from discofloc_ros.ros.endpoints import Endpoints
 from discofloc_ros.ros.log import Log

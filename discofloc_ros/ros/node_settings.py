@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from pydantic import ConfigDict, Field, field_validator
 
-from discofloc_ros.messages.transforms import frame_name
-from discofloc_ros.settings import CameraSettings, ModelSettings, Settings, ThreadSettings
+from discofloc_ros.core.settings import CameraSettings, ModelSettings, Settings, ThreadSettings
+from discofloc_ros.io.messages.transforms import frame_name
 
 
 class SharedSettings(ThreadSettings):

@@ -15,8 +15,8 @@ from rclpy.exceptions import ParameterException
 from rclpy.node import Node
 from rclpy.parameter import Parameter
 
-from discofloc_ros.errors import InputError
-from discofloc_ros.files.documents import reading
+from discofloc_ros.core.errors import InputError
+from discofloc_ros.io.documents import reading
 
 Schema = TypeVar("Schema", bound=BaseModel)
 

@@ -9,8 +9,8 @@ from geometry_msgs.msg import PoseWithCovarianceStamped, TransformStamped
 from std_msgs.msg import Bool
 from tf2_ros import TransformBroadcaster
 
-from discofloc_ros.geometry.pose import Pose
-from discofloc_ros.messages.transforms import NS_PER_S
+from discofloc_ros.core.geometry.pose import Pose
+from discofloc_ros.io.messages.transforms import NS_PER_S
 from discofloc_ros.ros import conversions
 from discofloc_ros.ros.endpoints import LATCHED, Endpoints
 from discofloc_ros.ros.node_settings import FlocSettings

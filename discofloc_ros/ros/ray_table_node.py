@@ -9,11 +9,11 @@ import torch
 from nav_msgs.msg import OccupancyGrid
 from std_msgs.msg import UInt8MultiArray
 
-from discofloc_ros.device import limit_threads
-from discofloc_ros.files.map_yaml import read_map
-from discofloc_ros.files.table_file import stored_or_cast, table_to_bytes
-from discofloc_ros.geometry.floor_plan import FloorPlan
-from discofloc_ros.matching.grid import Grid
+from discofloc_ros.core.device import limit_threads
+from discofloc_ros.core.geometry.floor_plan import FloorPlan
+from discofloc_ros.core.matching.grid import Grid
+from discofloc_ros.io.map_yaml import read_map
+from discofloc_ros.io.table_file import stored_or_cast, table_to_bytes
 from discofloc_ros.ros import conversions
 from discofloc_ros.ros.background import Background
 from discofloc_ros.ros.endpoints import LATCHED

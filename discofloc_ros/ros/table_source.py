@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import time
 
-from discofloc_ros.errors import InputError
-from discofloc_ros.files.documents import reading
-from discofloc_ros.files.table_file import stored_or_cast, table_from_bytes
-from discofloc_ros.matching.grid import Grid
-from discofloc_ros.matching.ray_table import RayTable
+from discofloc_ros.core.errors import InputError
+from discofloc_ros.core.matching.grid import Grid
+from discofloc_ros.core.matching.ray_table import RayTable
+from discofloc_ros.io.documents import reading
+from discofloc_ros.io.table_file import stored_or_cast, table_from_bytes
 from discofloc_ros.ros.background import Background
 from discofloc_ros.ros.log import Log
 

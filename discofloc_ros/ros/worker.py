@@ -10,16 +10,16 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
-from discofloc_ros.errors import InputError
-from discofloc_ros.files.model_folder import read_predictor
-from discofloc_ros.geometry.floor_plan import FloorPlan
-from discofloc_ros.geometry.pose import Pose, UncertainPose
-from discofloc_ros.localizer import Localizer, Update
-from discofloc_ros.matching.grid import Grid
-from discofloc_ros.matching.ray_table import RayTable
-from discofloc_ros.messages.transforms import stamp_ns
-from discofloc_ros.perception.model import Model
-from discofloc_ros.perception.onnx_model import OnnxModel
+from discofloc_ros.core.errors import InputError
+from discofloc_ros.core.geometry.floor_plan import FloorPlan
+from discofloc_ros.core.geometry.pose import Pose, UncertainPose
+from discofloc_ros.core.localizer import Localizer, Update
+from discofloc_ros.core.matching.grid import Grid
+from discofloc_ros.core.matching.ray_table import RayTable
+from discofloc_ros.core.perception.model import Model
+from discofloc_ros.core.perception.onnx_model import OnnxModel
+from discofloc_ros.io.messages.transforms import stamp_ns
+from discofloc_ros.io.model_folder import read_predictor
 from discofloc_ros.ros.background import Background
 from discofloc_ros.ros.camera_feed import Capture
 from discofloc_ros.ros.log import Log

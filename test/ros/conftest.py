@@ -2,16 +2,16 @@ from types import SimpleNamespace
 
 import pytest
 
-from discofloc_ros.cli.demo import DEMO
-from discofloc_ros.files.map_yaml import read_map
-from discofloc_ros.recordings.folder import FolderRecording
+from discofloc_ros.io.map_yaml import read_map
+from discofloc_ros.io.recordings.folder import FolderRecording
+from discofloc_ros.tools.cli.demo import DEMO
 
 pytest.importorskip("rclpy", reason="ROS 2 is not installed")
 
 
 @pytest.fixture
 def robot(tmp_path):
-    from support.robot import Robot
+    from testbed.robot import Robot
 
     robot = Robot(tmp_path)
     yield robot

@@ -6,9 +6,9 @@ import cv2
 import numpy as np
 import pytest
 
-from discofloc_ros.geometry.camera import Camera
-from discofloc_ros.messages.transforms import stamp_ns
-from support.robot import pose_of, wait_for
+from discofloc_ros.core.geometry.camera import Camera
+from discofloc_ros.io.messages.transforms import stamp_ns
+from testbed.robot import pose_of, wait_for
 
 FISHEYE = Camera(240, 300, 215.0, 215.0, 121.0, 148.0, "equidistant", (0.03, -0.01, 0.0, 0.0))
 

@@ -9,18 +9,18 @@ from grid_map_msgs.msg import GridMap
 from nav_msgs.msg import OccupancyGrid
 from sensor_msgs.msg import Image, LaserScan
 
-from discofloc_ros.files.map_yaml import write_map
-from discofloc_ros.geometry.floor_plan import FloorPlan
-from discofloc_ros.geometry.pose import Pose
-from discofloc_ros.messages.images import decode_image
-from discofloc_ros.messages.transforms import matrix_of, on_floor
+from discofloc_ros.core.geometry.floor_plan import FloorPlan
+from discofloc_ros.core.geometry.pose import Pose
+from discofloc_ros.io.map_yaml import write_map
+from discofloc_ros.io.messages.images import decode_image
+from discofloc_ros.io.messages.transforms import matrix_of, on_floor
 from discofloc_ros.ros import conversions
 from discofloc_ros.ros.grid_map import grid_map_message
-from support.robot import pose_of, wait_for
+from testbed.robot import pose_of, wait_for
 
 HEADER = conversions.header("map", 1)
 WATCH_DRAWING = """
-from discofloc_ros import visuals
+from discofloc_ros.io import visuals
 brightness = visuals.brightness
 visuals.brightness = lambda image: print("drawing", flush=True) or brightness(image)
 """

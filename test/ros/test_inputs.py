@@ -11,12 +11,12 @@ from sensor_msgs.msg import CameraInfo
 from std_msgs.msg import UInt8MultiArray
 from std_srvs.srv import Empty
 
-from discofloc_ros.geometry.floor_plan import FloorPlan
-from discofloc_ros.geometry.pose import Pose
-from discofloc_ros.messages.transforms import stamp_ns
+from discofloc_ros.core.geometry.floor_plan import FloorPlan
+from discofloc_ros.core.geometry.pose import Pose
+from discofloc_ros.io.messages.transforms import stamp_ns
+from discofloc_ros.learning.world.architect import random_layout
 from discofloc_ros.ros.endpoints import LATCHED
-from discofloc_ros.world.architect import random_layout
-from support.robot import pose_of, wait_for
+from testbed.robot import pose_of, wait_for
 
 
 def test_the_log_names_each_missing_input_until_it_comes(robot, demo):
@@ -164,7 +164,7 @@ def test_the_fix_survives_an_edited_map_but_not_another_building(robot, demo):
 
 SLOW_AFTER_THE_FIRST = """
 import itertools, time
-from discofloc_ros.matching.ray_table import RayTable
+from discofloc_ros.core.matching.ray_table import RayTable
 cast, calls = RayTable.cast, itertools.count()
 def slow(grid, progress):
     for _ in progress(range(10_000 if next(calls) else 0)):

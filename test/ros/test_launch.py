@@ -6,8 +6,8 @@ import pytest
 from geometry_msgs.msg import PoseWithCovarianceStamped
 from rcl_interfaces.srv import GetParameters
 
-from support import ROOT
-from support.robot import Process, pose_of, wait_for
+from testbed import ROOT
+from testbed.robot import Process, pose_of, wait_for
 
 pytestmark = pytest.mark.skipif(not shutil.which("ros2"), reason="`ros2 launch` is not installed")
 

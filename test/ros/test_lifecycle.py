@@ -9,16 +9,16 @@ from rcl_interfaces.srv import DescribeParameters, GetParameters, SetParameters
 from rclpy.parameter import Parameter
 from rosgraph_msgs.msg import Clock
 
-from discofloc_ros.messages.transforms import NS_PER_S, stamp_ns
+from discofloc_ros.io.messages.transforms import NS_PER_S, stamp_ns
 from discofloc_ros.ros import conversions
-from support.nav2 import LifecycleManager, SimpleCommander
-from support.robot import initial_pose_message, pose_of, wait_for
+from testbed.nav2 import LifecycleManager, SimpleCommander
+from testbed.robot import initial_pose_message, pose_of, wait_for
 
 CONFIGURE, ACTIVATE = Transition.TRANSITION_CONFIGURE, Transition.TRANSITION_ACTIVATE
 DEACTIVATE, CLEANUP = Transition.TRANSITION_DEACTIVATE, Transition.TRANSITION_CLEANUP
 NEVER_CAST = """
 import threading
-from discofloc_ros.matching.ray_table import RayTable
+from discofloc_ros.core.matching.ray_table import RayTable
 RayTable.cast = lambda *_: print("casting", flush=True) or threading.Event().wait()
 """
 

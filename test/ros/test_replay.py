@@ -8,13 +8,13 @@ import numpy as np
 import pytest
 from nav_msgs.msg import OccupancyGrid
 
-from discofloc_ros.files.map_yaml import read_map
-from discofloc_ros.geometry.pose import Pose
-from discofloc_ros.localizer import Localizer
-from discofloc_ros.messages.transforms import matrix_of, on_floor, stamp_ns
-from discofloc_ros.settings import Settings
-from support.ideal import table_of
-from support.robot import pose_of, wait_for
+from discofloc_ros.core.geometry.pose import Pose
+from discofloc_ros.core.localizer import Localizer
+from discofloc_ros.core.settings import Settings
+from discofloc_ros.io.map_yaml import read_map
+from discofloc_ros.io.messages.transforms import matrix_of, on_floor, stamp_ns
+from testbed.ideal import table_of
+from testbed.robot import pose_of, wait_for
 
 
 def with_drift(frames, rad_per_m):

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from std_srvs.srv import Empty
 
-from discofloc_ros.geometry.pose import Pose
-from discofloc_ros.messages.transforms import NS_PER_S, stamp_ns
-from support.robot import pose_of, wait_for
+from discofloc_ros.core.geometry.pose import Pose
+from discofloc_ros.io.messages.transforms import NS_PER_S, stamp_ns
+from testbed.robot import pose_of, wait_for
 
 
 def assert_tf_is_silent(robot, meanwhile=lambda: time.sleep(0.6)):

@@ -1,0 +1,1 @@
+"""The scripts behind the documented figures. Run each as `python -m benchmarks.NAME`."""

@@ -1,0 +1,1 @@
+"""What runs for each image. It knows neither ROS nor files."""

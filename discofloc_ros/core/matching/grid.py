@@ -1,0 +1,105 @@
+"""The places that can be searched: cells, and blocks of them for a rough look."""
+
+from __future__ import annotations
+
+import math
+from functools import cached_property
+
+import numpy as np
+import torch
+
+from discofloc_ros.core.errors import InputError
+from discofloc_ros.core.geometry import range_bins
+from discofloc_ros.core.geometry.floor_plan import FloorPlan
+from discofloc_ros.core.geometry.pose import Pose
+from discofloc_ros.core.geometry.ray_casting import RayCaster, distance_to
+
+CELL_M = 0.2
+BLOCK_SIDE = 3
+BLOCK_CELLS = BLOCK_SIDE**2
+HEADINGS = 72
+HEADING_STEP = math.tau / HEADINGS
+# Furniture moves and doors open, so a robot may be a little way into what the map shows as solid.
+_REACH_INTO_OBSTACLES_M = 0.45
+_CRAMPED_M, _CRAMPED_PRIOR = 0.15, 0.3
+_OFF_THE_GRID_M = 0.5
+
+
+class Lattice:
+    """Some squares of a raster in the plan frame: `row_col` and `xy` are (squares, 2)."""
+
+    def __init__(
+        self, row_col: np.ndarray, side_m: float, prior: np.ndarray, device: torch.device
+    ) -> None:
+        self.side_m, self.device = side_m, device
+        self.row_col = torch.from_numpy(row_col).to(device)
+        self.xy = (self.row_col.flip(1) + 0.5) * side_m
+        self.prior = torch.from_numpy(prior).float().to(device)
+        index = np.full(row_col.max(axis=0) + 3, len(self), np.int32)
+        index[tuple(row_col.T + 1)] = np.arange(len(self))
+        self._index = torch.from_numpy(index).to(device)
+
+    def __len__(self) -> int:
+        return len(self.xy)
+
+    def neighbours(self, squares: torch.Tensor, offsets: torch.Tensor, axis: int) -> torch.Tensor:
+        """(offsets, squares): those so far along rows (0) or columns (1), or else `len(self)`."""
+        at = list((self.row_col[squares] + 1).T)
+        at[axis] = (at[axis] + offsets[:, None]).clamp(0, self._index.shape[axis] - 1)
+        return self._index[at[0], at[1]]
+
+
+class Grid(Lattice):
+    """Cells of CELL_M, only where a camera can be. Block b holds the cells 9b to 9b + 8.
+
+    A cell's `prior` is 1 on open floor, less in a cramped spot, and 0 if it only fills its block
+    up; a block's is the sum. `hearts` (blocks,) are the cells that stand for them.
+    """
+
+    def __init__(self, plan: FloorPlan, device: torch.device) -> None:
+        self.plan = plan
+        self._open_floor = plan.floor & (plan.wall_distance_m > _CRAMPED_M)
+        on_floor = plan.resampled(plan.floor, CELL_M)
+        if not on_floor.any():
+            raise InputError("the map has no floor inside its walls: check its resolution")
+        self.shape = on_floor.shape
+        prior = np.where(plan.resampled(self._open_floor, CELL_M), 1, np.float32(_CRAMPED_PRIOR))
+        prior *= distance_to(on_floor) * CELL_M <= _REACH_INTO_OBSTACLES_M
+        prior = np.pad(prior, [(0, -length % BLOCK_SIDE) for length in self.shape])
+        prior = prior.reshape(len(prior) // BLOCK_SIDE, BLOCK_SIDE, -1, BLOCK_SIDE).swapaxes(1, 2)
+        kept = prior.any(axis=(2, 3))
+        blocks, prior = np.argwhere(kept), prior[kept].reshape(-1, BLOCK_CELLS)
+        within = np.argwhere(np.ones((BLOCK_SIDE, BLOCK_SIDE)))
+        cells = (BLOCK_SIDE * blocks[:, None] + within).reshape(-1, 2)
+        super().__init__(cells, CELL_M, prior.ravel(), device)
+        self.blocks = Lattice(blocks, BLOCK_SIDE * CELL_M, prior.sum(axis=1), device)
+        central = (prior - 0.01 * np.abs(within - BLOCK_SIDE // 2).sum(axis=1)).argmax(axis=1)
+        self.hearts = torch.from_numpy(BLOCK_CELLS * np.arange(len(blocks)) + central).to(device)
+
+    @cached_property
+    def caster(self) -> RayCaster:
+        return RayCaster(self.plan.structure, self.plan.resolution_m, self.device)
+
+    def prior_at(self, xy: np.ndarray) -> np.ndarray:
+        return np.where(self.plan.sample(self._open_floor, xy), 1, _CRAMPED_PRIOR)
+
+    def reaches(self, pose_in_map: Pose) -> bool:
+        x, y, _ = self.plan.plan_in_map.inverse() @ pose_in_map
+        near = (self.xy - self.xy.new_tensor([x, y])).norm(dim=1) < _OFF_THE_GRID_M
+        return bool(self.prior[near].any())
+
+    def looks_like(self, other: Grid, pose_in_map: Pose) -> bool:
+        """Whether most of what is seen from this pose is the same on both maps."""
+        ranges_m = []
+        for grid in (self, other):
+            x, y, yaw = grid.plan.plan_in_map.inverse() @ pose_in_map
+            angles = yaw + HEADING_STEP / 2 * torch.arange(2 * HEADINGS)
+            ranges_m.append(grid.caster.cast(torch.tensor([x, y]), angles, range_bins.MAX_M))
+        alike = ranges_m[0].isclose(ranges_m[1], rtol=0.05, atol=0.2).float().mean()
+        return self.reaches(pose_in_map) and bool(alike > 0.7)
+
+    def image(self, values: torch.Tensor, fill: float = 0.0) -> np.ndarray:
+        """Values (cells,) as a raster (rows, columns) in the plan frame."""
+        raster, real = np.full(self.shape, fill, np.float32), self.prior > 0
+        raster[tuple(self.row_col[real].cpu().numpy().T)] = values[real].cpu().numpy()
+        return raster

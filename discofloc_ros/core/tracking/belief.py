@@ -1,0 +1,140 @@
+"""The histogram filter's motion step, which also moves its attention.
+
+Probability passes between cells and blocks as the likeliest blocks change, so none is pruned.
+"""
+
+from __future__ import annotations
+
+import math
+from functools import partial
+
+import numpy as np
+import torch
+
+from discofloc_ros.core.device import upload
+from discofloc_ros.core.geometry.pose import Pose, UncertainPose, wrap
+from discofloc_ros.core.matching.grid import (
+    BLOCK_CELLS,
+    CELL_M,
+    HEADING_STEP,
+    HEADINGS,
+    Grid,
+    Lattice,
+)
+from discofloc_ros.core.matching.places import (
+    REFINED_WHILE_SEARCHING,
+    REFINED_WHILE_TRACKING,
+    Places,
+    shared_out,
+    watched_blocks,
+)
+from discofloc_ros.core.matching.volume import Volume
+
+# The chance per update of being carried anywhere else: what lets a lost robot find itself. The
+# part of a floor that was not watched has no evidence to show yet, and starts with more.
+_CARRIED_AWAY, _CARRIED_OUT_OF_SIGHT = 1e-6, 1e-3
+
+
+def belief_around(grid: Grid, camera_in_plan: UncertainPose) -> Volume:
+    pose, covariance = camera_in_plan
+    offsets = grid.xy.cpu().numpy() - pose[:2]
+    information = np.linalg.inv(covariance[:2, :2] + np.eye(2) * (CELL_M / 2) ** 2)
+    position = np.exp(-0.5 * ((offsets @ information) * offsets).sum(axis=1))
+    of_cells = upload(position, grid.device) * (grid.prior > 0)
+    of_blocks = of_cells.view(-1, BLOCK_CELLS).sum(1)
+    places = Places.likeliest(grid, of_blocks)
+    turns = wrap(HEADING_STEP * np.arange(HEADINGS))
+    heading = np.exp(-0.5 * turns**2 / (covariance[2, 2] + (HEADING_STEP / 2) ** 2))
+    weights = places.joined(of_cells[places.cells], of_blocks).outer(upload(heading, grid.device))
+    return _with_escape(places, weights, pose.yaw, _CARRIED_AWAY)
+
+
+def moved(belief: Volume, step: UncertainPose, tracked: Pose | None = None) -> Volume:
+    """The belief after the camera has made `step` in its own frame.
+
+    With a `tracked` pose, only its surroundings are watched. The headings turn with the robot
+    instead of being resampled, which would blur them.
+    """
+    grid, (pose, covariance) = belief.grid, step
+    watched = watched_blocks(grid, tracked and tracked @ pose)
+    refined = REFINED_WHILE_TRACKING if tracked else REFINED_WHILE_SEARCHING
+    widened = len(watched) > len(belief.places.watched)
+    cos, sin = np.cos(belief.headings), np.sin(belief.headings)
+    variance_m2 = (covariance[0, 0] + covariance[1, 1]) / 2
+    for axis, metres in ((1, cos * pose.x - sin * pose.y), (0, sin * pose.x + cos * pose.y)):
+        belief = _along_one_axis(belief, watched, refined, axis, metres, variance_m2)
+
+    offsets, kernel = _kernels(np.zeros(1), covariance[2, 2] / HEADING_STEP**2)
+    blur = sum(np.roll(np.eye(HEADINGS), o, 1) * k for o, k in zip(offsets, kernel, strict=True))
+    weights = belief.probability @ upload(np.asarray(blur), grid.device)
+    # Obstacles count by the distance driven through them, so standing still changes nothing.
+    driven = min(math.hypot(pose.x, pose.y) / CELL_M, 1)
+    weights *= belief.places.sampled(grid.prior)[:, None] ** driven
+    escape = _CARRIED_OUT_OF_SIGHT if widened else _CARRIED_AWAY
+    return _with_escape(belief.places, weights, wrap(belief.first_heading + pose.yaw), escape)
+
+
+def _with_escape(
+    places: Places, weights: torch.Tensor, first_heading: float, chance: float
+) -> Volume:
+    weights += places.prior[:, None] * (chance / HEADINGS / places.prior.sum())
+    return Volume.of(places, weights, first_heading)
+
+
+def _along_one_axis(
+    belief: Volume,
+    watched: torch.Tensor,
+    refined: int,
+    axis: int,
+    metres: np.ndarray,
+    variance_m2: float,
+) -> Volume:
+    """Moves the belief block by block to see where it goes, and there again cell by cell."""
+    grid, before = belief.grid, belief.places
+    shifted = partial(_shifted, axis=axis, metres=metres, variance_m2=variance_m2)
+    of_cells, of_blocks = before.parted(belief.probability)
+    pooled = of_blocks.index_add(0, before.chosen, of_cells.view(-1, BLOCK_CELLS, HEADINGS).sum(1))
+    rough = shifted(grid.blocks, before.watched, pooled, watched)
+    places = Places.likeliest(grid, rough.sum(1), watched, refined)
+    blocks = watched[places.chosen]
+    fine = shifted(grid, before.cells, of_cells, places.cells)
+    fine += shared_out(grid, blocks, shifted(grid.blocks, before.watched, of_blocks, blocks))
+    return Volume(places, places.joined(fine, rough), belief.first_heading)
+
+
+def _shifted(
+    lattice: Lattice,
+    sources: torch.Tensor,
+    weights: torch.Tensor,
+    targets: torch.Tensor,
+    axis: int,
+    metres: np.ndarray,
+    variance_m2: float,
+) -> torch.Tensor:
+    """What arrives (targets, HEADINGS) when each heading's weights move by its own `metres`."""
+    device = lattice.device
+    offsets, kernels = _kernels(metres / lattice.side_m, variance_m2 / lattice.side_m**2)
+    row_of = torch.full((len(lattice) + 1,), len(sources), dtype=torch.int32, device=device)
+    row_of[sources] = torch.arange(len(sources), dtype=torch.int32, device=device)
+    origins = row_of[lattice.neighbours(targets, upload(-offsets, device), axis)]
+    padded = torch.cat([weights, torch.zeros_like(weights[:1])])
+    arrived = weights.new_zeros(len(targets), HEADINGS)
+    for rows, kernel in zip(origins, upload(kernels, device), strict=True):
+        arrived.addcmul_(padded.index_select(0, rows), kernel)
+    return arrived
+
+
+def _kernels(means: np.ndarray, variance: float) -> tuple[np.ndarray, np.ndarray]:
+    """Whole offsets (k,) and weights (k, means) of these means and at least this variance."""
+    reach = math.ceil(np.abs(means).max() + 4 * math.sqrt(variance)) + 1
+    offsets = np.arange(-reach, reach + 1)
+    apart = offsets[:, None] - means
+    if variance > 0.5:
+        kernels = np.exp(-0.5 * apart**2 / variance)
+    else:
+        # A sampled Gaussian this narrow would have the wrong mean.
+        kernels = (1 - np.abs(apart)).clip(0)
+        missing = (variance - (kernels * apart**2).sum(axis=0)).clip(0)
+        kernels += missing / 2 * np.diff(kernels, 2, axis=0, prepend=0, append=0)
+    used = kernels.max(axis=1) > 1e-4
+    return offsets[used], kernels[used] / kernels[used].sum(axis=0)

@@ -1,1 +1,0 @@
-"""The files that a robot reads: maps, calibrations, models and ray tables."""

@@ -1,0 +1,1 @@
+"""Maps, calibrations, models, messages and recordings, read and written."""

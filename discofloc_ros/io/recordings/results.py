@@ -1,0 +1,32 @@
+"""Estimated poses as a CSV table or a TUM trajectory."""
+
+from __future__ import annotations
+
+import csv
+from typing import TextIO
+
+from discofloc_ros.core.geometry.pose import UncertainPose
+from discofloc_ros.io.messages.transforms import quaternion_of_yaw
+from discofloc_ros.io.recordings.pose_csv import COLUMNS
+from discofloc_ros.io.recordings.recording import Shot
+
+FORMATS = "csv", "tum"
+
+
+class ResultWriter:
+    def __init__(self, file: TextIO, file_format: str) -> None:
+        self._tum = file_format == "tum"
+        self._rows = csv.writer(file, delimiter=" " if self._tum else ",", lineterminator="\n")
+        if not self._tum:
+            self._rows.writerow([*COLUMNS, "var_x", "cov_xy", "var_y", "var_yaw", "localized"])
+
+    def write(self, shot: Shot, base_in_map: UncertainPose, localized: bool) -> None:
+        (x, y, yaw), covariance = base_in_map
+        place = [f"{shot.frame.stamp_s:.6f}", f"{x:.4f}", f"{y:.4f}"]
+        if self._tum:
+            self._rows.writerow([*place, 0, *(f"{part:.6f}" for part in quaternion_of_yaw(yaw))])
+            return
+        # A spreadsheet would run such a name as a formula.
+        name = f"'{shot.name}" if shot.name[0] in "=+-@\t\r" else shot.name
+        spread = [f"{value:.6g}" for value in covariance[[0, 0, 1, 2], [0, 1, 1, 2]]]
+        self._rows.writerow([name, *place, f"{yaw:.5f}", *spread, int(localized)])

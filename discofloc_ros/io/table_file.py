@@ -1,0 +1,91 @@
+"""A ray table as safetensors bytes: for a topic, beside its map, or in the cache."""
+
+from __future__ import annotations
+
+import hashlib
+import logging
+import zlib
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+import safetensors.numpy
+import torch
+
+from discofloc_ros.core.errors import InputError
+from discofloc_ros.core.geometry import range_bins
+from discofloc_ros.core.matching.grid import Grid
+from discofloc_ros.core.matching.ray_table import DIRECTIONS, Progress, RayTable
+from discofloc_ros.io.atomic import write_atomically
+from discofloc_ros.io.cache import cache_folder
+from discofloc_ros.io.documents import reading
+
+FORMAT_VERSION = 1
+_SUFFIX = ".rays.safetensors"
+# A SLAM map changes all the time, and must not fill the disk.
+TABLES_CACHED = 16
+_log = logging.getLogger(__name__)
+
+
+def table_path(map_path: Path) -> Path:
+    return map_path.with_suffix(_SUFFIX)
+
+
+def table_to_bytes(table: RayTable) -> bytes:
+    # Neighbouring directions have nearly the same range, so their differences pack well.
+    steps = np.diff(table.bins.cpu().numpy(), axis=1, prepend=np.uint8(0))
+    packer = zlib.compressobj(strategy=zlib.Z_RLE)
+    packed = packer.compress(steps.data) + packer.flush()
+    parts = {"map": _identity(table.grid), "bins": packed, "checksum": _digest(packed)}
+    arrays = {name: np.frombuffer(part, np.uint8) for name, part in parts.items()}
+    return safetensors.numpy.save(arrays | {"format_version": np.array([FORMAT_VERSION])})
+
+
+def table_from_bytes(content: bytes, grid: Grid) -> RayTable:
+    """Raises `InputError` or `SafetensorError` unless it is a whole table of this very map."""
+    arrays = safetensors.numpy.load(content)
+    if not np.array_equal(arrays.get("format_version", []), [FORMAT_VERSION]):
+        raise InputError(f"not a ray table of format version {FORMAT_VERSION}")
+    names = "map", "bins", "checksum"
+    identity, packed, checksum = (arrays.get(name, np.empty(0)).tobytes() for name in names)
+    if identity != _identity(grid):
+        raise InputError("it belongs to another map")
+    with suppress(zlib.error, ValueError):
+        steps = zlib.decompressobj().decompress(packed, len(grid) * DIRECTIONS)
+        bins = np.frombuffer(steps, np.uint8).reshape(len(grid), DIRECTIONS).cumsum(1, np.uint8)
+        if checksum == _digest(packed) and bins.max() < range_bins.COUNT:
+            return RayTable(grid, torch.from_numpy(bins).to(grid.device))
+    raise InputError("it is damaged")
+
+
+def stored_or_cast(grid: Grid, map_path: Path | None, progress: Progress = iter) -> RayTable:
+    """The table that `discofloc table` left beside the map, the cached one, or else a new one."""
+    cached = cache_folder() / f"{_identity(grid).hex()}-{FORMAT_VERSION}{_SUFFIX}"
+    for path in [table_path(map_path), cached] if map_path else [cached]:
+        try:
+            with reading(path), suppress(FileNotFoundError, NotADirectoryError):
+                return table_from_bytes(path.read_bytes(), grid)
+        except InputError as error:
+            _log.warning("%s; it is not used", error)
+    table = RayTable.cast(grid, progress)
+    try:
+        _keep(cached, table)
+    except (OSError, InputError) as error:
+        _log.warning("the ray table cannot be cached, so set ROS_HOME: %s", error)
+    return table
+
+
+def _keep(path: Path, table: RayTable) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    write_atomically(path, table_to_bytes(table))
+    others = set(path.parent.glob(f"*{_SUFFIX}")) - {path}
+    for old in sorted(others, key=lambda file: -file.stat().st_mtime)[TABLES_CACHED - 1 :]:
+        old.unlink(missing_ok=True)
+
+
+def _identity(grid: Grid) -> bytes:
+    return _digest(grid.plan.fingerprint.encode() + grid.blocks.row_col.cpu().numpy().tobytes())
+
+
+def _digest(content: bytes) -> bytes:
+    return hashlib.sha256(content).digest()

@@ -1,0 +1,1 @@
+"""Generated buildings and drawings, and the training of every network."""

@@ -1,0 +1,37 @@
+"""A whole generated drawing."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from discofloc_ros.io.vectors import Mark
+from discofloc_ros.learning.generated_drawings import fabric, notes, symbols
+from discofloc_ros.learning.generated_drawings.marks import Pen, Text
+from discofloc_ros.learning.generated_drawings.structure import Structure, structure_of
+from discofloc_ros.learning.generated_drawings.style import Style
+from discofloc_ros.learning.world.architect import random_layout
+
+
+class Draft(NamedTuple):
+    """`marks` are in the order of drawing."""
+
+    marks: list[Mark | Text]
+    structure: Structure
+    style: Style
+
+
+def random_draft(rng: np.random.Generator, wall_fill: str | None = None) -> Draft:
+    style = Style.random(rng, wall_fill)
+    structure = structure_of(random_layout(rng), style, rng)
+    pen = Pen([], "furniture", style.fine_pen_m, style.fine_grey)
+    notes.draw_finishes(pen, structure, style, rng)
+    symbols.draw_furniture(pen, structure, style, rng)
+    fabric.draw_walls(pen, structure, style, rng)
+    fabric.draw_glass(pen, structure, style, rng)
+    fabric.draw_doors(pen, structure, rng)
+    notes.draw_labels(pen, structure, style, rng)
+    notes.draw_dimensions(pen, structure, style, rng)
+    notes.draw_title(pen, structure, style, rng)
+    return Draft(pen.marks, structure, style)

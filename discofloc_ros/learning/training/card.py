@@ -1,0 +1,69 @@
+"""A model's card: how it was made, from what, and how it does on buildings held out."""
+
+from __future__ import annotations
+
+import textwrap
+
+from discofloc_ros.core.perception.model_config import ModelConfig
+from discofloc_ros.learning.training.scoring import Score
+
+FURNITURE_CREDIT = """\
+Furniture meshes and their textures come from the Sweet Home 3D libraries in Debian's
+`sweethome3d-furniture`, whose catalogues name the maker of each model:
+
+| Library | By | Licence |
+| --- | --- | --- |
+| BlendSwap-CC-0 | Blend Swap artists | CC0 |
+| BlendSwap-CC-BY | Blend Swap artists | CC BY 3.0 |
+| KatorLegaz | Andrew Kator and Jennifer Legaz | CC BY 3.0 US |
+| Reallusion | Reallusion | CC BY 3.0 US |
+| Scopia | Scopia Visual Interfaces Systems | CC BY 3.0 |
+
+The libraries were assembled by Emmanuel Puybaret, eTeks. The meshes were simplified and rendered.
+"""
+
+
+def table_of(scores: dict[str, Score]) -> str:
+    """In Markdown, with a column for each score."""
+    columns = [score.rows() for score in scores.values()]
+    rows = [["", *scores], ["---"] * (1 + len(scores))]
+    rows += [[name, *(column[name] for column in columns)] for name in columns[0]]
+    return "".join(f"| {' | '.join(row)} |\n" for row in rows)
+
+
+def model_card(
+    command: str, took: str, config: ModelConfig, data: str, scores: dict[str, Score]
+) -> str:
+    narrowest, widest = config.lenses_deg
+    return f"""\
+# Model card
+
+Heads for the frozen `{config.backbone}` and lenses of {narrowest:.0f}° to {widest:.0f}°, made by
+
+    {command}
+
+Its last run, which may have carried on from an earlier one, took {took}.
+
+## Data
+
+{data.rstrip()}
+
+## Figures
+
+Single views of the buildings held out from training, on their plans:
+
+{table_of(scores)}"""
+
+
+def adapted_card(summary: str, used_own_poses: bool, figures: str, earlier_card: str) -> str:
+    poses = "the recording's own" if used_own_poses else "the localizer's, smoothed"
+    return f"""\
+# Model card
+
+Taught one building by `discofloc adapt`. The poses were {poses}, and the labels come from the map.
+{summary} Their single images give:
+
+{figures}
+It started from this model:
+
+{textwrap.indent(earlier_card, "> ", lambda _: True)}"""

@@ -1,0 +1,85 @@
+"""A furnished and lit building, ready to be rendered."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from discofloc_ros.core.geometry.floor_plan import OCCUPIED, UNKNOWN, FloorPlan
+from discofloc_ros.core.geometry.ray_casting import distance_to
+from discofloc_ros.learning.world import polygon
+from discofloc_ros.learning.world.catalog import Catalog
+from discofloc_ros.learning.world.furnishing import Furnisher
+from discofloc_ros.learning.world.layout import Layout
+from discofloc_ros.learning.world.lighting import Light, random_light
+from discofloc_ros.learning.world.materials import Materials
+from discofloc_ros.learning.world.mesh import POSITION, SURFACE, Surface, joined
+from discofloc_ros.learning.world.shell import Shell
+
+_LASER_HEIGHT_M = 0.3
+
+
+@dataclass(frozen=True)
+class RoomScene:
+    """Meshes are (n, VERTEX_FLOATS)."""
+
+    floor: np.ndarray
+    shell: np.ndarray
+    furniture: np.ndarray
+    glass: np.ndarray
+    light: Light
+
+
+@dataclass(frozen=True)
+class Building:
+    """`plan` shows walls only; `laser_map` is what a low lidar would have mapped.
+
+    `clearance_m` is each plan cell's distance to whatever is in a robot's way; 0 outdoors.
+    """
+
+    layout: Layout
+    rooms: list[RoomScene]
+    plan: FloorPlan
+    laser_map: FloorPlan
+    clearance_m: np.ndarray
+
+
+def random_building(layout: Layout, catalog: Catalog, rng: np.random.Generator) -> Building:
+    plan = layout.floor_plan()
+    materials = Materials(catalog.textures, layout.kind == "mansion", rng)
+    shell = Shell(layout, catalog, materials, rng)
+    furnisher = Furnisher(layout, catalog, materials, rng)
+    rooms, in_the_beam, indoors = [], np.zeros(layout.shape, np.uint8), np.zeros(layout.shape, bool)
+    for room in layout.rooms:
+        parts, furniture = shell.build(room), joined(furnisher.furnish(room))
+        solid = joined(parts.solid)
+        for mesh in (furniture, solid[solid[:, SURFACE] == Surface.OBJECT]):
+            _draw_laser_slice(in_the_beam, mesh)
+        furniture = joined([furniture, *furnisher.people(room)])
+        light = random_light(room, layout.height_m, shell.glazier.daylight, furniture, rng)
+        rooms.append(RoomScene(shell.floor(room), solid, furniture, joined(parts.glass), light))
+        indoors[polygon.cells(room.corners, layout.shape)] = True
+    laser_map = _laser_map(
+        plan.walls | layout.openings_mask("closed_door") | (in_the_beam > 0), indoors
+    )
+    clearance_m = distance_to(furnisher.footprints | ~laser_map.free) * plan.resolution_m
+    return Building(layout, rooms, plan, laser_map, clearance_m)
+
+
+def _draw_laser_slice(raster: np.ndarray, mesh: np.ndarray) -> None:
+    corners = mesh[:, POSITION].reshape(-1, 3, 3)
+    above = corners[..., 2] > _LASER_HEIGHT_M
+    crossing = corners[above.any(axis=1) & ~above.all(axis=1), :, :2]
+    cv2.polylines(raster, list((crossing // polygon.PLAN_RESOLUTION_M).astype(np.int32)), True, 1)
+
+
+def _laser_map(solid: np.ndarray, indoors: np.ndarray) -> FloorPlan:
+    """The outlines that face the free floor, and unknown behind them."""
+    labels = cv2.connectedComponents((~solid & indoors).astype(np.uint8), connectivity=4)[1]
+    areas_m2 = np.bincount(labels.ravel()) * polygon.PLAN_RESOLUTION_M**2
+    seen = (areas_m2 > 3.5)[labels] & (labels > 0)
+    occupancy = np.where(seen, 0, UNKNOWN).astype(np.int8)
+    occupancy[solid & (distance_to(seen) < 1.5)] = OCCUPIED
+    return FloorPlan(occupancy, polygon.PLAN_RESOLUTION_M)

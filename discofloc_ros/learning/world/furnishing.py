@@ -1,0 +1,151 @@
+"""Fills a room with furniture, clutter and people."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from discofloc_ros.core.geometry.pose import Pose
+from discofloc_ros.learning.world import joinery, polygon
+from discofloc_ros.learning.world.catalog import Catalog
+from discofloc_ros.learning.world.layout import Layout, Room, Side
+from discofloc_ros.learning.world.materials import Materials
+from discofloc_ros.learning.world.mesh import POSITION, placed
+
+# For each use of a room: what stands along its walls, and what in its middle.
+_ROLES = {
+    "living": ("sofa sofa sofa storage shelves counter standing plant pole", "table sofa chair"),
+    "bedroom": ("bed bed storage cabinet counter standing table pole", "chair standing"),
+    "kitchen": ("kitchen kitchen kitchen counter counter cabinet", "table"),
+    "bathroom": ("bathroom bathroom bathroom counter", "small"),
+    "dining": ("counter cabinet shelves plant chair standing", "table table chair"),
+    "office": (
+        "table table table shelves shelves cabinet counter storage cartons plant pole",
+        "table table table chair cartons pole",
+    ),
+    "workshop": ("table shelves cabinet standing cartons counter", "table standing cartons"),
+    "store": ("shelves shelves storage cartons cabinet", "cartons shelves"),
+    "corridor": ("cabinet counter chair plant cartons pole sofa", "small"),
+    "shop": ("shelves shelves shelves counter", "counter cartons standing table"),
+    "warehouse": ("rack rack cartons", "cartons standing"),
+}
+_AISLES = {"shop": "shelves", "warehouse": "rack"}
+
+
+class Furnisher:
+    """Furnishes one building. `footprints` (rows, columns) marks the floor that it has taken."""
+
+    def __init__(
+        self, layout: Layout, catalog: Catalog, materials: Materials, rng: np.random.Generator
+    ) -> None:
+        self._layout, self._catalog, self._materials, self._rng = layout, catalog, materials, rng
+        self.footprints = np.zeros(layout.shape, bool)
+        doors = layout.openings_mask("door", "passage", "closed_door", "locked_door", depth_m=0.9)
+        self._reserved = layout.floor_plan().walls | doors
+        self._fullness = rng.uniform(0.6, 1.6)
+
+    def furnish(self, room: Room) -> list[np.ndarray]:
+        rng, parts = self._rng, []
+        along_walls, in_the_middle = (roles.split() for roles in _ROLES[room.use])
+        fullness = self._fullness * rng.uniform(0.6, 1.2) * (0.06 if room.use == "corridor" else 1)
+        for side in room.sides(self._layout.half_wall_m):
+            parts += self._line(side, along_walls, fullness)
+        inner = polygon.inset(room.corners, 0.55)
+        if room.use in _AISLES:
+            parts += self._aisles(polygon.inset(room.corners, 2.4), _AISLES[room.use])
+        per_m2 = fullness / (25 if room.use in _AISLES else 4)
+        for _ in range(rng.poisson(per_m2 * polygon.area(inner))):
+            yaw = rng.integers(4) * math.pi / 2 if rng.random() < 0.7 else rng.uniform(0, math.tau)
+            role, (x, y) = str(rng.choice(in_the_middle)), polygon.random_point(inner, rng)
+            parts += self._put(role, self._piece(role), Pose(x, y, yaw))
+        return parts
+
+    def people(self, room: Room) -> list[np.ndarray]:
+        inner, parts = polygon.inset(room.corners, 0.55), []
+        for _ in range(self._rng.poisson(room.area / 90) if self._catalog.pieces["person"] else 0):
+            x, y = polygon.random_point(inner, self._rng)
+            parts += self._put("person", self._piece("person"), Pose(x, y, self._rng.uniform(0, 7)))
+        return parts
+
+    def _aisles(self, area: np.ndarray, role: str) -> list[np.ndarray]:
+        parts: list[np.ndarray] = []
+        if len(area) == 0:
+            return parts
+        (left, low), (right, high) = area.min(0), area.max(0)
+        for y in np.arange(
+            low + 0.5, high, self._rng.uniform(3.4, 4.4) / (1 if role == "rack" else 1.6)
+        ):
+            x = left
+            while x < right - 1:
+                piece = self._piece(role)
+                width_m = np.ptp(piece[:, 0])
+                if polygon.contains(area, np.array([x + width_m / 2, y])):
+                    parts += self._put(role, piece, Pose(x + width_m / 2, y))
+                x += width_m + 0.03 + 1.5 * (self._rng.random() < 0.12)
+        return parts
+
+    def _line(self, side: Side, roles: list[str], fullness: float) -> list[np.ndarray]:
+        """Furniture along one wall."""
+        rng, parts, left = self._rng, [], 0.03
+        while left < side.length_m:
+            if rng.random() > fullness:
+                left += rng.uniform(0.5, 1.5)
+                continue
+            role = str(rng.choice(roles))
+            piece = self._piece(role)
+            low, high = piece[:, POSITION].min(0), piece[:, POSITION].max(0)
+            right = left + high[0] - low[0]
+            holes = [hole for hole in side.holes if hole.span[0] < right and left < hole.span[1]]
+            pose = side.side_in_plan @ Pose(left - low[0], -high[1] - rng.uniform(0.03, 0.09))
+            fits = right < side.length_m and not (holes and high[2] > 1.3 and role != "pole")
+            added = self._put(role, piece, pose) if fits else []
+            if (
+                added
+                and high[2] < 1.1
+                and not holes
+                and rng.random() < (0.8 if "kitchen" in roles else 0.1)
+            ):
+                cupboard = self._piece("hung")
+                back = Pose(y=high[1] - cupboard[:, 1].max())
+                added.append(placed(cupboard, pose @ back, rng.uniform(1.35, 1.55)))
+            parts += added
+            left = right + rng.exponential(0.12) + 0.03 if added else left + 0.3
+        return parts
+
+    def _piece(self, role: str) -> np.ndarray:
+        rng, materials, meshes = self._rng, self._materials, self._catalog.pieces.get(role)
+        if meshes and (role not in ("table", "small", "hung") or rng.random() < 0.5):
+            return meshes[rng.integers(len(meshes))]
+        if role in ("table", "shelves", "pole"):
+            return getattr(joinery, role)(materials, rng)
+        if role == "rack":
+            return joinery.rack(materials, rng, self._layout.height_m - rng.uniform(0.8, 1.5))
+        if role == "small" and rng.random() < 0.35:
+            return joinery.monitor(materials, rng)
+        if role in ("small", "cartons", "chair"):
+            return joinery.cartons(materials, rng, 0.35 if role == "small" else 0.65)
+        heights_m = (1.2, 2.2) if role in ("cabinet", "storage") else (0.6, 0.95)
+        return joinery.cabinet(materials, rng, rng.uniform(*heights_m))
+
+    def _put(self, role: str, piece: np.ndarray, pose: Pose) -> list[np.ndarray]:
+        """The piece with its clutter, or nothing if its place is taken."""
+        rng = self._rng
+        (x0, y0, _), (x1, y1, top) = piece[:, POSITION].min(0), piece[:, POSITION].max(0)
+        cells = polygon.cells(
+            pose.apply(polygon.rectangle((x0, x1), (y0, y1))), self.footprints.shape
+        )
+        if self._reserved[cells].any() or self.footprints[cells].any():
+            return []
+        self.footprints[cells] = True
+        parts = [placed(piece, pose)]
+        if role in ("table", "counter", "cabinet", "shelves"):
+            for _ in range(rng.poisson((x1 - x0) * self._fullness * (4 if top < 1.2 else 1.2))):
+                x, y = rng.uniform((x0, y0), (x1, y1)) * 0.75
+                parts.append(
+                    placed(self._piece("small"), pose @ Pose(x, y, rng.normal(0, 0.5)), top)
+                )
+        if role == "table" and rng.random() < 0.8:
+            seat = pose @ Pose(rng.uniform(x0, x1) / 2, y0 - 0.5, math.pi + rng.normal(0, 0.5))
+            parts += self._put("chair", self._piece("chair"), seat)
+        return parts

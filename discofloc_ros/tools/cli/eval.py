@@ -1,0 +1,96 @@
+"""`discofloc eval`."""
+
+from __future__ import annotations
+
+import argparse
+from collections.abc import Iterable
+
+from tqdm import tqdm
+
+from discofloc_ros.core.errors import InputError
+from discofloc_ros.core.matching.grid import Grid
+from discofloc_ros.core.matching.ray_table import RayTable
+from discofloc_ros.core.settings import ModelSettings, Settings
+from discofloc_ros.io.documents import reading
+from discofloc_ros.io.model_folder import read_predictor
+from discofloc_ros.io.recordings.datasets import SPLIT, BenchmarkScene, scenes_of
+from discofloc_ros.io.recordings.recording import Recording, Shot, select
+from discofloc_ros.tools.cli import options
+from discofloc_ros.tools.evaluation import report
+from discofloc_ros.tools.evaluation.disturbances import DISTURBANCES, disturbed
+from discofloc_ros.tools.evaluation.metrics import Figures, pooled
+from discofloc_ros.tools.evaluation.protocol import MEASURES, evaluate
+
+_USUAL = "recall", "success", "tracking"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    options.add_map_and_recording(parser, nargs="?")
+    parser.epilog = "A Structured3D or Gibson folder, given alone, is measured on its test scenes."
+    parser.add_argument("--json", action="store_true", help="print JSON in place of the table")
+    parser.add_argument(
+        "--measures", nargs="+", choices=MEASURES, help=f"default: {' '.join(_USUAL)}"
+    )
+    sizes = ", ".join(f"{name}={size:g}{unit}" for name, (size, unit) in DISTURBANCES.items())
+    parser.add_argument(
+        "--disturb",
+        type=_disturbance,
+        action="append",
+        default=[],
+        metavar="NAME[=SIZE]",
+        help=f"falsify the calibration; the usual sizes are {sizes.replace('%', '%%')}",
+    )
+    parser.add_argument("--no-network", action="store_true", help="use parallax alone")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    columns = _of_recording(arguments) if arguments.recording else _of_benchmark(arguments)
+    print(report.as_json(columns) if arguments.json else report.as_table(columns))
+
+
+def _of_benchmark(arguments: argparse.Namespace) -> dict[str, Figures]:
+    if not (arguments.map / SPLIT).is_file():
+        raise InputError(f"{arguments.map}: name a RECORDING too, or a folder that has a {SPLIT}")
+    if set(arguments.measures or ["recall"]) != {"recall"} or arguments.no_network:
+        raise InputError(f"{arguments.map}: has no odometry, so only recall can be measured")
+    settings, paths = options.from_fields(arguments, Settings), scenes_of(arguments.map, "test")
+    model, runs = read_predictor(options.from_fields(arguments, ModelSettings)), []
+    for scene in map(BenchmarkScene, tqdm(paths, "evaluating", unit="scene", disable=None)):
+        with reading(scene.path):
+            table = RayTable.cast(Grid(scene.plan, model.device))
+            numbers = select(scene, arguments.frames)
+        shots, truth = _shots(scene, numbers, arguments), scene.true_poses(numbers)
+        runs.append(evaluate(table, model, settings, shots, truth, ["recall"]))
+    return {column: pooled([run[column] for run in runs]) for column in runs[0]}
+
+
+def _of_recording(arguments: argparse.Namespace) -> dict[str, Figures]:
+    settings = options.from_fields(arguments, Settings)
+    model_settings = options.from_fields(arguments, ModelSettings)
+    recording = options.open_recording(arguments)
+    measures = arguments.measures or (_USUAL if recording.has_odometry else _USUAL[:1])
+    if not recording.has_odometry and set(measures) != {"recall"}:
+        raise InputError(f"{recording.path}: has no odometry, so only recall can be measured")
+    numbers = select(recording, arguments.frames)
+    truth = recording.true_poses(numbers)
+    table = options.open_table(arguments.map, model_settings)
+    model = None if arguments.no_network else read_predictor(model_settings)
+    shots = tqdm(
+        _shots(recording, numbers, arguments), "evaluating", len(truth), unit="image", disable=None
+    )
+    return evaluate(table, model, settings, shots, truth, measures)
+
+
+def _shots(recording: Recording, numbers: range, arguments: argparse.Namespace) -> Iterable[Shot]:
+    shots = recording.shots(numbers)
+    for name, size in arguments.disturb:
+        shots = disturbed(shots, name, size)
+    return shots
+
+
+def _disturbance(text: str) -> tuple[str, float]:
+    name, _, size = text.partition("=")
+    if name not in DISTURBANCES:
+        raise argparse.ArgumentTypeError(f"{name!r} is not one of {', '.join(DISTURBANCES)}")
+    (amount,) = options.numbers(size) if size else DISTURBANCES[name][:1]
+    return name, amount

@@ -1,0 +1,78 @@
+"""A drawing of any format, brought to one scale."""
+
+from __future__ import annotations
+
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from discofloc_ros.core.errors import InputError
+from discofloc_ros.core.geometry.pose import Pose
+from discofloc_ros.learning.wall_finder import WALLS_M
+
+MAX_FILE_BYTES = 200_000_000
+MAX_SHEET_M2, _SMALLEST_SIDE_M = 130_000, 1.5
+_MOST_FINE_PIXELS = 150_000_000
+
+
+class Box(NamedTuple):
+    """In a drawing's own coordinates; `low` is the smaller y, whichever way y runs."""
+
+    left: float
+    low: float
+    right: float
+    high: float
+
+    def cut_to(self, crop: Box | None) -> Box:
+        left, low, right, high = crop or self
+        box = Box(
+            max(left, self.left), max(low, self.low), min(right, self.right), min(high, self.high)
+        )
+        if crop and (box.left >= box.right or box.low >= box.high):
+            raise InputError(f"--crop lies outside the drawing, which spans {self}")
+        return box
+
+    def size_px(self, unit_m: float) -> tuple[int, int]:
+        """Even width and height at INK_M."""
+        width_m, height_m = (self.right - self.left) * unit_m, (self.high - self.low) * unit_m
+        fault = f"at this scale the drawing is {width_m:,.4g} m by {height_m:,.4g} m"
+        if not max(width_m, _SMALLEST_SIDE_M) * max(height_m, _SMALLEST_SIDE_M) <= MAX_SHEET_M2:
+            raise InputError(
+                f"{fault}, more than {MAX_SHEET_M2:,} m²: check the scale, "
+                f"or --crop a part of {self}"
+            )
+        if min(width_m, height_m) < _SMALLEST_SIDE_M:
+            raise InputError(f"{fault}, too small for a building: check the scale")
+        return 2 * round(width_m / WALLS_M), 2 * round(height_m / WALLS_M)
+
+    def __str__(self) -> str:
+        return ",".join(f"{value:.8g}" for value in self)
+
+
+class Sheet(NamedTuple):
+    """Grey bytes (rows, columns) at INK_M, top row first: the part that may be wall, and all.
+
+    `corner_in_map` is the lower left corner.
+    """
+
+    candidates: np.ndarray
+    everything: np.ndarray
+    corner_in_map: Pose
+
+    @classmethod
+    def of_page(cls, grey: np.ndarray, box: Box, page: Box, unit_m: float) -> Sheet:
+        """A page's y runs down, and the map's origin is its lower left corner."""
+        if np.median(grey[::4, ::4]) < 100:  # A blueprint, or a screenshot of a CAD program.
+            grey = 255 - grey
+        return cls(grey, grey, Pose(box.left * unit_m, (page.high - box.high) * unit_m))
+
+
+class Drawing(Protocol):
+    def rasterized(self, unit_m: float, crop: Box | None) -> Sheet:
+        """`unit_m` is the metres of building in one unit of the drawing's coordinates."""
+        ...
+
+
+def oversampling(size_px: tuple[int, int]) -> int:
+    """A line is at least a pixel wide, so drawing finer keeps thin lines thin."""
+    return int(np.clip(np.sqrt(_MOST_FINE_PIXELS / (size_px[0] * size_px[1])), 1, 3))

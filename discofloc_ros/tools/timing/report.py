@@ -1,0 +1,46 @@
+"""Readings as a table for people and as JSON for programs."""
+
+from __future__ import annotations
+
+import json
+
+from discofloc_ros.tools.timing.stopwatch import Reading
+
+Floors = dict[int, dict[str, Reading]]
+_RATIOS = {
+    "matching: baseline / ours": ("baseline matching, our grid", "global matching"),
+    "the same, every cell": ("baseline matching, our grid", "global matching, every cell"),
+    "update: baseline / tracking": ("baseline update", "tracking update"),
+    "tracking update / backbone": ("tracking update", "backbone"),
+    "ray table / baseline update": ("ray table", "baseline update"),
+}
+
+
+def ratios(readings: dict[str, Reading]) -> dict[str, float]:
+    return {
+        name: readings[above].ms / readings[below].ms
+        for name, (above, below) in _RATIOS.items()
+        if above in readings and below in readings
+    }
+
+
+def as_table(device: str, floors: Floors) -> str:
+    columns = [
+        {name: f"{r.ms:,.1f} ms {r.peak_mb:5.0f} MB" for name, r in readings.items()}
+        | {name: f"{ratio:.2f}" for name, ratio in ratios(readings).items()}
+        for readings in floors.values()
+    ]
+    names = dict.fromkeys(name for column in columns for name in column)
+    rows = [["", *(f"{area:,} m²" for area in floors)]]
+    rows += [[name, *(column.get(name, "") for column in columns)] for name in names]
+    lines = (f"{name:<30}" + "".join(f"{cell:>23}" for cell in cells) for name, *cells in rows)
+    return "\n".join([f"Median time and peak memory on {device}", *lines])
+
+
+def as_json(device: str, floors: Floors) -> str:
+    by_area = {
+        area: {name: reading._asdict() for name, reading in readings.items()}
+        | {"ratios": ratios(readings)}
+        for area, readings in floors.items()
+    }
+    return json.dumps({"device": device, "floors_m2": by_area}, indent=2)
