@@ -23,7 +23,7 @@ setup(
     ],
     install_requires=[line for line in REQUIREMENTS if not line.startswith("#")],
     extras_require={
-        "standalone": ["numpy", "opencv-python-headless", "torch"],
+        "standalone": ["numpy", "opencv-python-headless", "scipy", "torch"],
         "train": ["moderngl", "shapely>=2", "trimesh>=4.6"],
         "plan": ["ezdxf>=1.1", "pypdfium2>=4.30"],
         "export": ["onnx", "onnxscript"],

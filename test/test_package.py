@@ -25,14 +25,14 @@ def test_the_parameter_file_holds_every_parameter_with_its_default_and_descripti
     assert all(f"# {field.description}\n" in text for field in fields.values())
 
 
-def test_no_requirement_would_replace_a_robots_numpy_torch_or_opencv():
+def test_no_requirement_would_replace_a_robots_numpy_scipy_torch_or_opencv():
     pending = re.findall(r"^\w.*", (ROOT / "requirements.txt").read_text(), re.MULTILINE)
     seen = set()
     while pending:
         needed = Requirement(pending.pop())
         if needed.marker and not needed.marker.evaluate({"extra": ""}):
             continue
-        assert not re.match("torch|opencv", needed.name)
+        assert not re.match("torch|opencv|scipy", needed.name)
         if needed.name == "numpy":
             assert needed.specifier.contains("1.21.5")
         elif needed.name not in seen:
