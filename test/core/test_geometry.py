@@ -168,6 +168,29 @@ def test_a_slam_maps_shades_count_as_wall_and_floor_and_chair_legs_stop_no_ray()
     assert float(ray) == pytest.approx(2.9, abs=0.03)
 
 
+@pytest.mark.parametrize("spacing_px", [25, 70, 150])
+@pytest.mark.parametrize("stray_pixels", [0, 300])
+def test_pillars_stay_however_many_they_and_the_stray_pixels_are(spacing_px, stray_pixels):
+    cells = np.pad(np.zeros((200, 320), np.int8), 2, constant_values=100)
+    pillars = np.zeros(cells.shape, bool)
+    for row in range(30, 180, spacing_px):
+        for column in range(30, 300, spacing_px):
+            pillars[row : row + 8, column : column + 8] = True
+    cells[pillars] = 100
+    rng = np.random.default_rng(0)
+    cells[rng.integers(0, 200, stray_pixels), rng.integers(0, 320, stray_pixels)] = 100
+    assert FloorPlan(cells, 0.05).structure[pillars].all()
+
+
+def test_furniture_of_many_sizes_is_looked_past():
+    cells = np.pad(np.zeros((200, 320), np.int8), 2, constant_values=100)
+    for side in range(6, 17):
+        cells[50 : 50 + side, 25 * side - 120 : 26 * side - 120] = 100
+    plan = FloorPlan(cells, 0.05)
+    assert plan.obstacles[2:-2, 2:-2].any()
+    assert not plan.structure[2:-2, 2:-2].any()
+
+
 @pytest.mark.parametrize(("doors", "is_floor"), [(1, False), (6, True)])
 def test_a_deep_bay_is_a_courtyard_unless_it_has_a_corridors_doors(doors, is_floor):
     cells = np.pad(np.zeros((300, 400), np.int8), 3, constant_values=100)

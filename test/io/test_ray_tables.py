@@ -1,8 +1,10 @@
 import numpy as np
 import pytest
+import safetensors.numpy
 import torch
 
 from discofloc_ros.core.errors import InputError
+from discofloc_ros.core.geometry import floor_plan
 from discofloc_ros.core.geometry.floor_plan import FloorPlan
 from discofloc_ros.core.geometry.pose import Pose
 from discofloc_ros.core.matching.grid import Grid
@@ -43,6 +45,36 @@ def test_a_stored_table_is_compact_and_serves_only_its_own_map_and_only_whole():
 def test_a_table_of_format_version_1_still_opens():
     stored = table_from_bytes((ROOT / "test/io/formats/1.rays.safetensors").read_bytes(), room())
     assert ((stored.bins.int() - RayTable.cast(room()).bins).abs() <= 1).float().mean() > 0.99
+
+
+def hall(stray_pixels):
+    cells = np.pad(np.zeros((80, 120), np.int8), 2, constant_values=100)
+    cells[30:40, 50:60] = 100
+    cells[10, 10 : 10 + 4 * stray_pixels : 4] = 100
+    return Grid(FloorPlan(cells, 0.05), CPU)
+
+
+def test_a_table_of_version_1_is_refused_where_stray_pixels_made_it_miss_the_pillars():
+    def as_version_1(grid):
+        arrays = safetensors.numpy.load(table_to_bytes(RayTable.cast(grid)))
+        del arrays["rules"]
+        return safetensors.numpy.save(arrays | {"format_version": np.array([1])})
+
+    table_from_bytes(as_version_1(hall(0)), hall(0))
+    with pytest.raises(InputError, match="other rules"):
+        table_from_bytes(as_version_1(hall(20)), hall(20))
+
+
+def test_a_table_cast_under_another_threshold_is_neither_opened_nor_taken_from_the_cache(
+    monkeypatch,
+):
+    with monkeypatch.context() as patch:
+        patch.setattr(floor_plan, "_SPECK_M", 0.6)
+        without_pillar = stored_or_cast(hall(0), None)
+        content = table_to_bytes(without_pillar)
+    with pytest.raises(InputError, match="other rules"):
+        table_from_bytes(content, hall(0))
+    assert (stored_or_cast(hall(0), None).bins < without_pillar.bins).any()
 
 
 def test_the_cache_knows_a_map_by_its_content_wherever_its_origin_is():

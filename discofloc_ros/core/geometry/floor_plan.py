@@ -21,7 +21,8 @@ MAX_FREE, MIN_OCCUPIED = 25, 65
 _ROUGH_M = 0.5
 _UNKNOWN_GAP_M = 0.3
 _SPECK_M, _CLUTTER_M = 0.21, 0.9
-_CLUTTERED_PER_M2 = 0.1
+_CLUTTERED_PER_M2, _FEWEST_CLUTTER = 0.03, 4
+_ALIKE_M = 0.06
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,19 +74,23 @@ class FloorPlan:
         unknown = (~self.free).astype(np.uint8)
         side = 2 * round(_UNKNOWN_GAP_M / 2 / self.resolution_m) + 1
         wide = cv2.morphologyEx(unknown, cv2.MORPH_OPEN, np.ones((side, side), np.uint8))
-        return self._larger_than(_SPECK_M, self.walls | (wide > 0))
+        return self.larger_than(_SPECK_M, self.walls | (wide > 0))
 
     @cached_property
     def structure(self) -> np.ndarray:
         """The obstacles that rays are matched against.
 
-        Where small free-standing ones are many, they are a laser map's chairs and bins, which a
-        camera looks over and people move. Where they are few, they are a plan's pillars.
+        Small free-standing ones that are many and of many sizes are a laser map's chairs and bins,
+        which a camera looks over and people move. Those that are few, or all alike, are pillars.
+        Stray pixels are no obstacles, and so have no say in this.
         """
-        small = (self._blobs(self.walls)[1] < _CLUTTER_M).sum()
-        if small < _CLUTTERED_PER_M2 * self.floor.sum() * self.resolution_m**2:
+        extents_m = self.blobs(self.obstacles)[1][1:]
+        small_m = np.sort(extents_m[extents_m <= _CLUTTER_M])
+        alike = np.searchsorted(small_m, small_m + _ALIKE_M) - np.arange(len(small_m))
+        floor_m2 = self.floor.sum() * self.resolution_m**2
+        if len(small_m) - alike.max(initial=0) < max(_FEWEST_CLUTTER, _CLUTTERED_PER_M2 * floor_m2):
             return self.obstacles
-        return self._larger_than(_CLUTTER_M, self.obstacles)
+        return self.larger_than(_CLUTTER_M, self.obstacles)
 
     @property
     def wall_distance_m(self) -> np.ndarray:
@@ -112,11 +117,12 @@ class FloorPlan:
         rows, columns = (np.floor(axis + 1e-6).astype(int) for axis in centres)
         return raster.take(rows, 0, mode="clip").take(columns, 1, mode="clip")
 
-    def _larger_than(self, extent_m: float, mask: np.ndarray) -> np.ndarray:
-        labels, extents_m = self._blobs(mask)
+    def larger_than(self, extent_m: float, mask: np.ndarray) -> np.ndarray:
+        """`mask` (rows, columns) without its connected parts of up to this size."""
+        labels, extents_m = self.blobs(mask)
         return mask & (extents_m > extent_m)[labels]
 
-    def _blobs(self, mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def blobs(self, mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Labels (rows, columns) of the connected parts, and each label's longer side in metres."""
         _, labels, boxes, _ = cv2.connectedComponentsWithStats(mask.astype(np.uint8))
         return labels, boxes[:, 2:4].max(axis=1) * self.resolution_m
