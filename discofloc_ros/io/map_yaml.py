@@ -15,7 +15,7 @@ from discofloc_ros.core.errors import InputError
 from discofloc_ros.core.geometry.floor_plan import FREE, OCCUPIED, UNKNOWN, FloorPlan
 from discofloc_ros.core.geometry.limits import refuse_large_sheet
 from discofloc_ros.core.geometry.pose import Pose
-from discofloc_ros.io.atomic import write_atomically
+from discofloc_ros.io.atomic import replacing_together
 from discofloc_ros.io.documents import decode_picture, picture_shape, read_yaml, reading
 
 _SAVERS_UNKNOWN_GREY = 205
@@ -78,10 +78,9 @@ def write_map(path: Path, plan: FloorPlan, picture_path: Path | None = None) -> 
         "occupied_thresh": 0.65,
         "free_thresh": 0.196,
     }
-    write_atomically(picture_path, cv2.imencode(".png", grey[::-1])[1].tobytes())
-    write_atomically(
-        path, yaml.safe_dump(header, default_flow_style=None, sort_keys=False).encode()
-    )
+    with replacing_together(picture_path, path) as (picture, document):
+        picture.write_bytes(cv2.imencode(".png", grey[::-1])[1].tobytes())
+        document.write_text(yaml.safe_dump(header, default_flow_style=None, sort_keys=False))
 
 
 def _grey_and_transparent(content: bytes) -> tuple[np.ndarray, np.ndarray]:

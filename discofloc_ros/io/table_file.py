@@ -32,6 +32,12 @@ def table_path(map_path: Path) -> Path:
     return map_path.with_suffix(_SUFFIX)
 
 
+def is_table(path: Path) -> bool:
+    """By its header alone, so that one that is stale or cut short counts too."""
+    with path.open("rb") as file:
+        return b'"bins":' in file.read(1000)
+
+
 def table_to_bytes(table: RayTable) -> bytes:
     # Neighbouring directions have nearly the same range, so their differences pack well.
     steps = np.diff(table.bins.cpu().numpy(), axis=1, prepend=np.uint8(0))
@@ -65,24 +71,34 @@ def table_from_bytes(content: bytes, grid: Grid) -> RayTable:
 
 def stored_or_cast(grid: Grid, map_path: Path | None, progress: Progress = iter) -> RayTable:
     """The table that `discofloc table` left beside the map, the cached one, or else a new one."""
+    return _with_bytes(grid, map_path, progress)[0]
+
+
+def stored_or_cast_bytes(grid: Grid, map_path: Path | None, progress: Progress = iter) -> bytes:
+    return _with_bytes(grid, map_path, progress)[1]
+
+
+def _with_bytes(grid: Grid, map_path: Path | None, progress: Progress) -> tuple[RayTable, bytes]:
     cached = cache_folder() / f"{_digest(_identity(grid) + _rules(grid)).hex()}{_SUFFIX}"
     for path in [table_path(map_path), cached] if map_path else [cached]:
         try:
             with reading(path), suppress(FileNotFoundError, NotADirectoryError):
-                return table_from_bytes(path.read_bytes(), grid)
+                content = path.read_bytes()
+                return table_from_bytes(content, grid), content
         except InputError as error:
             _log.warning("%s; it is not used", error)
     table = RayTable.cast(grid, progress)
+    content = table_to_bytes(table)
     try:
-        _keep(cached, table)
+        _keep(cached, content)
     except (OSError, InputError) as error:
         _log.warning("the ray table cannot be cached, so set ROS_HOME: %s", error)
-    return table
+    return table, content
 
 
-def _keep(path: Path, table: RayTable) -> None:
+def _keep(path: Path, content: bytes) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    write_atomically(path, table_to_bytes(table))
+    write_atomically(path, content)
     others = set(path.parent.glob(f"*{_SUFFIX}")) - {path}
     for old in sorted(others, key=lambda file: -file.stat().st_mtime)[TABLES_CACHED - 1 :]:
         old.unlink(missing_ok=True)

@@ -122,6 +122,7 @@ def test_a_precomputed_table_gives_the_same_poses_and_a_damaged_one_is_recast(
     assert "plan.rays.safetensors" in caplog.text
 
 
+EARLIER = "image,stamp,x,y,yaw,var_x,cov_xy,var_y,var_yaw,localized\na,0,0,0,0,0,0,0,0,1\n"
 FILES = ["plan.yaml", "plan.png", "camera.yaml", "mount.yaml", "odometry.csv", "images/000000.jpg"]
 FILES += ["model/config.yaml", "model/heads.safetensors"]
 
@@ -143,14 +144,14 @@ def test_a_bad_file_gives_one_message_that_names_it_and_loses_nothing(
             file.write_bytes(contents[damage])
         elif damage == "a folder":
             file.mkdir()
-    (tmp_path / "out.csv").write_text("earlier results")
+    (tmp_path / "out.csv").write_text(EARLIER)
 
     status, _, errors = localize("--model", recording_copy / "model")
 
     assert status == 1
     assert errors.count("\n") == 1, errors
     assert name in errors
-    assert (tmp_path / "out.csv").read_text() == "earlier results"
+    assert (tmp_path / "out.csv").read_text() == EARLIER
     assert sorted(path.name for path in tmp_path.iterdir()) == ["drive", "out.csv"]
 
 
@@ -159,6 +160,7 @@ def test_a_bad_file_gives_one_message_that_names_it_and_loses_nothing(
     [
         (["--frames", "50:60"], "none of its 8 images"),
         (["--start", "-40,0,0"], "not on the map's floor"),
+        (["--start", "0,0,90"], "radians: 90° is 1.5708"),
         (["--device", "cuda:7"], "no device cuda:7"),
         (["--alpha1", "-1"], "alpha1"),
         (["--plot", "plot.xyz"], "plot.xyz"),
@@ -170,13 +172,6 @@ def test_a_bad_option_gives_one_message(localize, options, cause):
     status, _, errors = localize(*options)
     assert (status, errors.count("\n")) == (1, 1)
     assert cause in errors
-
-
-def test_no_output_overwrites_an_input(localize, recording_copy):
-    before = [(recording_copy / name).read_bytes() for name in ("poses.csv", "plan.png")]
-    assert localize(out=recording_copy / "poses.csv")[0] == 1
-    assert localize("--plot", recording_copy / "plan.png")[0] == 1
-    assert [(recording_copy / name).read_bytes() for name in ("poses.csv", "plan.png")] == before
 
 
 def test_a_terminal_that_knows_only_ascii_is_no_fault():

@@ -22,6 +22,8 @@ COEFFICIENT_COUNTS = {
 }
 MAX_IMAGE_SIDE = 16384
 HEIGHT_LIMITS_M = (0.05, 4.0)
+# A full turn, rounded up. A larger angle was meant in degrees.
+MAX_ANGLE = 6.3
 MAX_TILT = math.radians(60)
 
 
@@ -153,7 +155,7 @@ class Mount:
         if not np.isfinite([self.x, self.y, self.z, self.roll, self.pitch, self.yaw]).all():
             raise InputError("the camera's mount holds a number that is not finite")
         for name in ("roll", "pitch", "yaw"):
-            if abs(getattr(self, name)) > 6.3:
+            if abs(getattr(self, name)) > MAX_ANGLE:
                 raise InputError(f"{name} is {getattr(self, name):g}: it must be in radians")
         low, high = HEIGHT_LIMITS_M
         if not low <= self.z <= high:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import shutil
 from pathlib import Path
 from typing import Any, Final
 
@@ -21,6 +20,7 @@ from tqdm import tqdm
 
 from discofloc_ros.core.errors import InputError
 from discofloc_ros.core.geometry.camera import Camera
+from discofloc_ros.io.atomic import creating
 from discofloc_ros.io.messages.transforms import NS_PER_S, quaternion_of, quaternion_of_yaw
 from discofloc_ros.io.recordings.folder import FolderRecording
 
@@ -38,6 +38,7 @@ _LATCHED = Qos(
 )
 # Version 9 stores QoS in a form that Humble cannot read.
 _BAG_VERSION: Final = 8
+_LAST_STAMP_S = 2**31 - 1
 ODOM, BASE, OPTICAL = "odom", "base_footprint", "camera_optical_frame"
 
 
@@ -99,22 +100,19 @@ class BagWriter:
 
 
 def write_bag(recording: FolderRecording, path: Path, storage: str) -> None:
-    if path.exists():
-        raise InputError(f"{path}: already exists; a bag is never overwritten")
-    try:
-        with BagWriter(path, storage) as bag:
-            _write_shots(recording, bag)
-    except BaseException:
-        shutil.rmtree(path, ignore_errors=True)
-        raise
+    with creating(path) as partial, BagWriter(partial, storage) as bag:
+        _write_shots(recording, bag)
 
 
 def _write_shots(recording: FolderRecording, bag: BagWriter) -> None:
     numbers, mount = range(len(recording)), recording.mount
     truth = recording.true_poses(numbers) if (recording.path / "poses.csv").exists() else {}
-    for number, _, frame in tqdm(recording.shots(numbers), "bag", len(numbers), disable=None):
+    shots = tqdm(recording.shots(numbers), "bag", len(numbers), disable=None)
+    for written, (number, name, frame) in enumerate(shots):
+        if not 0 <= frame.stamp_s < _LAST_STAMP_S:
+            raise InputError(f"{name}: a bag cannot hold its stamp of {frame.stamp_s:g} seconds")
         time_ns = round(frame.stamp_s * 1e6) * 1000
-        if number == 0:
+        if not written:
             xyz, xyzw = (mount.x, mount.y, mount.z), quaternion_of(mount.optical_in_base)
             bag.write(
                 "/tf_static", time_ns, bag.link(bag.header(time_ns, BASE), OPTICAL, xyz, xyzw)

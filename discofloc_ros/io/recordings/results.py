@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import csv
+import re
+from pathlib import Path
 from typing import TextIO
 
 from discofloc_ros.core.geometry.pose import UncertainPose
@@ -11,6 +13,15 @@ from discofloc_ros.io.recordings.pose_csv import COLUMNS
 from discofloc_ros.io.recordings.recording import Shot
 
 FORMATS = "csv", "tum"
+_HEADER = (*COLUMNS, "var_x", "cov_xy", "var_y", "var_yaw", "localized")
+_TUM_ROW = re.compile(rb"-?\d+\.\d{6}( -?\d+\.\d{4}){2} 0( 0\.0{6}){2}( -?\d\.\d{6}){2}")
+
+
+def is_result(path: Path) -> bool:
+    """Whether it starts just as a `ResultWriter`'s file does. A file of true poses does not."""
+    with path.open("rb") as file:
+        line = file.readline(1000).rstrip()
+    return line == ",".join(_HEADER).encode() or bool(_TUM_ROW.fullmatch(line))
 
 
 class ResultWriter:
@@ -18,7 +29,7 @@ class ResultWriter:
         self._tum = file_format == "tum"
         self._rows = csv.writer(file, delimiter=" " if self._tum else ",", lineterminator="\n")
         if not self._tum:
-            self._rows.writerow([*COLUMNS, "var_x", "cov_xy", "var_y", "var_yaw", "localized"])
+            self._rows.writerow(_HEADER)
 
     def write(self, shot: Shot, base_in_map: UncertainPose, localized: bool) -> None:
         (x, y, yaw), covariance = base_in_map

@@ -13,6 +13,7 @@ from tqdm import tqdm
 
 from discofloc_ros.core.frame import Frame
 from discofloc_ros.core.geometry.camera import Camera, Mount
+from discofloc_ros.io.atomic import creating
 from discofloc_ros.io.map_yaml import write_map
 from discofloc_ros.io.recordings.folder_writer import write_folder
 from discofloc_ros.learning.world.architect import random_layout
@@ -40,6 +41,11 @@ class Drive(BaseModel):
 
 
 def write_drive(folder: Path, drive: Drive, catalog: Catalog, renderer: Renderer) -> None:
+    with creating(folder) as partial:
+        _write(partial, drive, catalog, renderer)
+
+
+def _write(folder: Path, drive: Drive, catalog: Catalog, renderer: Renderer) -> None:
     # Training seeds have two parts, so a third keeps these buildings unseen.
     rng = np.random.default_rng([drive.seed, 0, 1])
     building = random_building(random_layout(rng, drive.kind), catalog, rng)

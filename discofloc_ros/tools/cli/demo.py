@@ -12,13 +12,11 @@ import numpy as np
 from discofloc_ros.core.localizer import Localizer
 from discofloc_ros.core.settings import ModelSettings, Settings
 from discofloc_ros.io import visuals
-from discofloc_ros.io.atomic import replacing
-from discofloc_ros.io.documents import encode_picture
 from discofloc_ros.io.model_folder import read_predictor
 from discofloc_ros.io.recordings.bag_writer import write_bag
 from discofloc_ros.io.recordings.folder import FolderRecording
-from discofloc_ros.tools.cli import options
-from discofloc_ros.tools.cli.replay import check_picture_name, replay
+from discofloc_ros.tools.cli import options, outputs
+from discofloc_ros.tools.cli.replay import replay
 
 DEMO = Path(__file__).parents[2] / "data" / "demo"
 _WHILE_SEARCHING = 24
@@ -47,10 +45,10 @@ def run(arguments: argparse.Namespace) -> None:
         print(f"  ros2 launch discofloc_ros floc.launch.py {launch}")
         print(f"  ros2 bag play {shlex.quote(str(arguments.bag))} --clock")
         return
-    check_picture_name(arguments.plot)
+    outputs.refuse_to_clobber([arguments.plot], [DEMO, DEMO / "images"])
     settings, numbers = options.from_fields(arguments, ModelSettings), range(len(recording))
     truth = recording.true_poses(numbers)
-    with replacing(arguments.plot) as plot:
+    with outputs.plotting(arguments.plot) as plot:
         table = options.open_table(map_path, settings)
         localizer = Localizer(table, read_predictor(settings), Settings())
         picture = visuals.PlanPicture(table.grid, visuals.PLAN_SIZE, list(truth.values()))
@@ -60,7 +58,7 @@ def run(arguments: argparse.Namespace) -> None:
             picture.note(estimate)
             if shot.number in (_WHILE_SEARCHING, numbers[-1]):
                 moments.append(visuals.moment(localizer.last, picture))
-        plot.write_bytes(encode_picture(np.vstack(moments), plot.suffix))
+        plot(np.vstack(moments))
 
     errors_m = np.array([e.base_in_map.pose.distance_to(truth[n]) for n, e in enumerate(estimates)])
     trusted = np.array([estimate.localized for estimate in estimates])

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import argparse
-import tempfile
 from pathlib import Path
 
 from discofloc_ros.core.perception.onnx_model import export
 from discofloc_ros.core.settings import ModelSettings
-from discofloc_ros.io.model_folder import read_card, read_model, refuse_to_overwrite, write_model
+from discofloc_ros.io.atomic import creating
+from discofloc_ros.io.model_folder import read_card, read_model, write_model
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -20,13 +20,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     settings = ModelSettings(model=arguments.model, backbone=arguments.backbone, device="cpu")
-    out = arguments.out.resolve()
-    refuse_to_overwrite(out)
-    model = read_model(settings)
-    out.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".partial-", dir=out.parent) as scratch:
-        folder = Path(scratch) / out.name
+    with creating(arguments.out) as folder:
+        model = read_model(settings)
         write_model(folder, model.config, model.heads, read_card(settings))
         export(model, folder)
-        folder.replace(out)
     print(f"The model is in {arguments.out}. Named in model:= or --model, it runs on ONNX Runtime.")

@@ -5,7 +5,6 @@ from __future__ import annotations
 import argparse
 from pathlib import Path
 
-from discofloc_ros.core.errors import InputError
 from discofloc_ros.learning.world.catalog import load_catalog
 from discofloc_ros.learning.world.recording import Drive, write_drive
 from discofloc_ros.learning.world.renderer import Renderer
@@ -22,7 +21,5 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     drive = options.from_fields(arguments, Drive)
-    if arguments.out.exists():
-        raise InputError(f"{arguments.out}: already exists; a recording is never overwritten")
     catalog = load_catalog(arguments.furniture, held_out=True)
     write_drive(arguments.out, drive, catalog, Renderer(catalog.textures))

@@ -15,13 +15,12 @@ from discofloc_ros.core.localizer import Localizer
 from discofloc_ros.core.settings import ModelSettings, Settings
 from discofloc_ros.io import visuals
 from discofloc_ros.io.atomic import replacing
-from discofloc_ros.io.documents import encode_picture
 from discofloc_ros.io.map_yaml import files_of_map
 from discofloc_ros.io.model_folder import read_predictor
 from discofloc_ros.io.recordings.recording import Recording, select
-from discofloc_ros.io.recordings.results import FORMATS, ResultWriter
-from discofloc_ros.tools.cli import options
-from discofloc_ros.tools.cli.replay import check_picture_name, filming, replay
+from discofloc_ros.io.recordings.results import FORMATS, ResultWriter, is_result
+from discofloc_ros.tools.cli import options, outputs
+from discofloc_ros.tools.cli.replay import replay
 
 _PLOT_SIZE = 1200, 900
 _log = logging.getLogger(__name__)
@@ -48,7 +47,6 @@ def run(arguments: argparse.Namespace) -> None:
     model_settings = options.from_fields(arguments, ModelSettings)
     recording = options.open_recording(arguments)
     numbers = select(recording, arguments.frames)
-    table = options.open_table(arguments.map, model_settings)
     _check_outputs(arguments, recording)
     if not recording.has_odometry and not arguments.single:
         if arguments.start:
@@ -57,15 +55,16 @@ def run(arguments: argparse.Namespace) -> None:
     file_format = arguments.format or ("tum" if arguments.out.suffix.lower() == ".tum" else "csv")
 
     with ExitStack() as stack:
-        plot = stack.enter_context(replacing(arguments.plot)) if arguments.plot else None
+        plot = stack.enter_context(outputs.plotting(arguments.plot)) if arguments.plot else None
         film = arguments.video and stack.enter_context(
-            filming(arguments.video, visuals.MOMENT_SIZE)
+            outputs.filming(arguments.video, visuals.MOMENT_SIZE)
         )
         out = stack.enter_context(replacing(arguments.out))
         writer = ResultWriter(
             stack.enter_context(out.open("w", encoding="utf-8", errors="surrogateescape")),
             file_format,
         )
+        table = options.open_table(arguments.map, model_settings)
         localizer = Localizer(table, read_predictor(model_settings), settings)
         if arguments.start:
             localizer.reset(UncertainPose(arguments.start, np.zeros((3, 3))))
@@ -82,15 +81,11 @@ def run(arguments: argparse.Namespace) -> None:
             image = plotted.showing(
                 localizer.last.dafpm, "last image's DAFPM", estimate.base_in_map
             )
-            plot.write_bytes(encode_picture(image, plot.suffix))
+            plot(image)
 
 
 def _check_outputs(arguments: argparse.Namespace, recording: Recording) -> None:
-    if arguments.plot:
-        check_picture_name(arguments.plot)
-    names = "odometry.csv", "poses.csv", "camera.yaml", "mount.yaml", "metadata.yaml"
-    inputs = [*files_of_map(arguments.map), recording.path, *(recording.path / n for n in names)]
-    inputs += [
-        file for pattern in ("images/*", "*.db3", "*.mcap") for file in recording.path.glob(pattern)
-    ]
-    options.refuse_to_clobber([arguments.out, arguments.plot, arguments.video], inputs)
+    names = "images", "odometry.csv", "poses.csv", "camera.yaml", "mount.yaml", "metadata.yaml"
+    inputs = [*files_of_map(arguments.map), *(recording.path / name for name in names)]
+    outputs.refuse_to_clobber([arguments.out, arguments.plot, arguments.video], inputs)
+    outputs.refuse_other_kind(arguments.out, "a table of poses", is_result)

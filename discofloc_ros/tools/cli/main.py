@@ -7,8 +7,10 @@ import importlib
 import io
 import logging
 import re
+import signal
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 from discofloc_ros.core.errors import InputError, missing_package
 
@@ -42,7 +44,8 @@ def main(argv: Sequence[str] | None = None) -> int:
                 module = importlib.import_module(f"discofloc_ros.tools.cli.{name}")
                 module.add_arguments(command)
         arguments = parser.parse_args(_with_joined_negatives(argv))
-        module.run(arguments)
+        with _unwinding_when_terminated():
+            module.run(arguments)
     except (InputError, OSError) as error:
         return _fail(str(error))
     except ImportError as error:
@@ -50,6 +53,26 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return 130
     return 0
+
+
+@contextmanager
+def _unwinding_when_terminated() -> Iterator[None]:
+    """By default these signals end Python on the spot, and leave half-written files behind."""
+    # Under nohup, SIGHUP is ignored already.
+    fatal = [s for s in (signal.SIGTERM, signal.SIGHUP) if signal.getsignal(s) == signal.SIG_DFL]
+
+    def stop(number: int, _: object) -> None:
+        for again in fatal:  # `timeout` sends two, and the second would cut the cleaning short.
+            signal.signal(again, signal.SIG_IGN)
+        sys.exit(128 + number)
+
+    for number in fatal:
+        signal.signal(number, stop)
+    try:
+        yield
+    finally:
+        for number in fatal:
+            signal.signal(number, signal.SIG_DFL)
 
 
 def _with_joined_negatives(argv: Sequence[str]) -> list[str]:

@@ -13,6 +13,7 @@ from tqdm import tqdm
 
 from discofloc_ros.core.device import choose_device, limit_threads
 from discofloc_ros.core.errors import InputError
+from discofloc_ros.core.geometry.camera import MAX_ANGLE
 from discofloc_ros.core.geometry.pose import Pose
 from discofloc_ros.core.matching.grid import Grid
 from discofloc_ros.core.matching.ray_table import RayTable
@@ -53,7 +54,7 @@ def from_fields(arguments: argparse.Namespace, schema: type[Schema]) -> Schema:
 def add_map_and_recording(parser: argparse.ArgumentParser, nargs: str | None = None) -> None:
     parser.add_argument("map", type=Path, metavar="MAP", help="a map_server YAML file")
     parser.add_argument(
-        "recording", type=Path, nargs=nargs, metavar="RECORDING", help="a folder or a ROS 2 bag"
+        "recording", type=Path, nargs=nargs, metavar="RECORDING", help="a folder or a bag"
     )
     parser.add_argument(
         "--frames",
@@ -76,6 +77,10 @@ def numbers(text: str) -> list[float]:
 
 def pose(text: str) -> Pose:
     x, y, yaw = numbers(text)
+    if abs(yaw) > MAX_ANGLE:
+        raise InputError(
+            f"the yaw in {text} must be in radians: {yaw:g}° is {math.radians(yaw):.4f}"
+        )
     return Pose(x, y, yaw)
 
 
@@ -111,17 +116,6 @@ def open_recording(arguments: argparse.Namespace) -> Recording:
         option = min(settings.model_fields_set).replace("_", "-")
         raise InputError(f"{path}: is a recording folder, and --{option} is for bags")
     return FolderRecording(path)
-
-
-def refuse_to_clobber(outputs: Iterable[Path | None], inputs: Iterable[Path]) -> None:
-    """No output may take the place of an input, or of another output."""
-    taken = {path.resolve() for path in inputs}
-    for path in filter(None, outputs):
-        if path.resolve() in taken:
-            raise InputError(
-                f"{path}: this command reads or writes that file already; name another"
-            )
-        taken.add(path.resolve())
 
 
 def add_furniture(parser: argparse.ArgumentParser) -> None:

@@ -10,9 +10,9 @@ from pathlib import Path
 from discofloc_ros.core.errors import InputError
 from discofloc_ros.io.atomic import replacing
 from discofloc_ros.io.documents import encode_picture, reading
-from discofloc_ros.io.map_yaml import write_map
+from discofloc_ros.io.map_yaml import files_of_map, write_map
 from discofloc_ros.learning.wall_finder import WallFinder
-from discofloc_ros.tools.cli import options
+from discofloc_ros.tools.cli import options, outputs
 from discofloc_ros.tools.drawings.cleaning import map_of, occupancy_of
 from discofloc_ros.tools.drawings.preview import preview
 from discofloc_ros.tools.drawings.reading import UNITS_M, Choices, read_drawing
@@ -22,7 +22,7 @@ from discofloc_ros.tools.drawings.sheet import Box
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("drawing", type=Path, metavar="DRAWING", help="PNG, JPEG, TIFF, PDF or DXF")
     parser.add_argument("--out", type=Path, required=True, metavar="MAP.yaml")
-    parser.add_argument("--force", action="store_true", help="overwrite an earlier map")
+    parser.add_argument("--force", action="store_true", help="overwrite a map that `plan` made")
     parser.epilog = (
         "Coordinates are a picture's pixels or a PDF's millimetres, from the top left corner; "
         "or a DXF's own."
@@ -48,10 +48,11 @@ def run(arguments: argparse.Namespace) -> None:
         raise InputError(f"{out}: a map's name must end in .yaml")
     # Not plain .png, which is likely to be the drawing's own name.
     picture_path, preview_path = out.with_suffix(".map.png"), out.with_suffix(".preview.png")
-    options.refuse_to_clobber([out, picture_path, preview_path], [drawing])
+    outputs.refuse_to_clobber([out, picture_path, preview_path], [drawing])
     for path in (out, picture_path, preview_path):
         if path.exists() and not arguments.force:
             raise InputError(f"{path}: already exists; --force overwrites it")
+    outputs.refuse_other_kind(out, "a map", lambda path: _is_map_of(picture_path, path))
 
     choices = Choices(**{field.name: getattr(arguments, field.name) for field in fields(Choices)})
     with replacing(preview_path) as partial:
@@ -67,6 +68,13 @@ def run(arguments: argparse.Namespace) -> None:
     floor_m2 = plan.free.sum() * plan.resolution_m**2
     print(f"{out}: a building of {width_m:.1f} m by {height_m:.1f} m, {floor_m2:,.0f} m² of floor.")
     print(f"Check that size, and the walls and doorways in {preview_path}.")
+
+
+def _is_map_of(picture_path: Path, path: Path) -> bool:
+    try:
+        return files_of_map(path)[1] == picture_path
+    except InputError:
+        return False
 
 
 def _positive(text: str) -> float:

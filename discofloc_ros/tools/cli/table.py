@@ -8,8 +8,8 @@ from pathlib import Path
 from discofloc_ros.core.matching.ray_table import RayTable
 from discofloc_ros.core.settings import ModelSettings, ThreadSettings
 from discofloc_ros.io.atomic import replacing
-from discofloc_ros.io.table_file import table_path, table_to_bytes
-from discofloc_ros.tools.cli import options
+from discofloc_ros.io.table_file import is_table, table_path, table_to_bytes
+from discofloc_ros.tools.cli import options, outputs
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -22,6 +22,7 @@ def run(arguments: argparse.Namespace) -> None:
     threads = options.from_fields(arguments, ThreadSettings).threads
     grid = options.open_grid(arguments.map, ModelSettings(device=arguments.device, threads=threads))
     path = table_path(arguments.map)
+    outputs.refuse_other_kind(path, "a ray table", is_table)
     with replacing(path) as partial:
         partial.write_bytes(table_to_bytes(RayTable.cast(grid, options.casting_bar)))
     print(f"{path}: {len(grid):,} cells, {path.stat().st_size / 1e6:.1f} MB")
