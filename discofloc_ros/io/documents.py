@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import cv2
 import numpy as np
@@ -41,16 +42,29 @@ def reading(source: Path | str) -> Iterator[None]:
 
 
 def read_yaml(path: Path, schema: type[Schema]) -> Schema:
+    first, *others = read_yaml_documents(path)
+    with reading(path):
+        if others:
+            raise InputError("holds several documents, parted by `---`: keep one")
+        return schema.model_validate(first)
+
+
+def read_yaml_documents(path: Path) -> list[dict[str, Any]]:
+    """One or more, with their keys in lower case and their values as text."""
     with reading(path):
         if path.stat().st_size > MAX_YAML_BYTES:
             raise InputError(f"larger than {MAX_YAML_BYTES:,} bytes: is it the YAML file?")
+        # OpenCV starts its files with a line that is not YAML.
+        content = re.sub(rb"%YAML:1\.\d", b"", path.read_bytes(), count=1)
         try:
-            document = yaml.load(path.read_bytes(), _Loader)
+            documents = list(filter(None, yaml.load_all(content, _Loader)))
         except (yaml.YAMLError, RecursionError) as error:
             raise InputError(f"not valid YAML: {' '.join(str(error).split())}") from error
-        if not isinstance(document, dict):
-            raise InputError("empty" if document is None else "expected lines of `key: value`")
-        return schema.model_validate({key.lower(): value for key, value in document.items()})
+        if not documents:
+            raise InputError("empty")
+        if not all(isinstance(document, dict) for document in documents):
+            raise InputError("expected YAML, with lines of `key: value`")
+        return [{key.lower(): value for key, value in each.items()} for each in documents]
 
 
 class _Loader(yaml.BaseLoader):

@@ -9,16 +9,27 @@ from typing import Annotated, Literal
 import cv2
 import numpy as np
 import yaml
+from PIL import ExifTags, Image
 from pydantic import BaseModel, BeforeValidator, Field
 
 from discofloc_ros.core.errors import InputError
+from discofloc_ros.core.geometry.camera import MAX_ANGLE
 from discofloc_ros.core.geometry.floor_plan import FREE, OCCUPIED, UNKNOWN, FloorPlan
 from discofloc_ros.core.geometry.limits import refuse_large_sheet
 from discofloc_ros.core.geometry.pose import Pose
 from discofloc_ros.io.atomic import replacing_together
-from discofloc_ros.io.documents import decode_picture, picture_shape, read_yaml, reading
+from discofloc_ros.io.documents import picture_shape, read_yaml, reading
 
 _SAVERS_UNKNOWN_GREY = 205
+_EXIF_TURNS = {
+    2: "mirrored",
+    3: "rotated by 180°",
+    4: "mirrored upside down",
+    5: "mirrored and rotated by 90°",
+    6: "rotated by 90° clockwise",
+    7: "mirrored and rotated by 90°",
+    8: "rotated by 90° anticlockwise",
+}
 _log = logging.getLogger(__name__)
 
 
@@ -42,10 +53,12 @@ def read_map(path: Path) -> FloorPlan:
     with reading(path):
         refuse_large_sheet(shape, header.resolution)
     with reading(picture_path):
-        grey, transparent = _grey_and_transparent(picture_path.read_bytes())
+        grey, transparent = _grey_and_transparent(picture_path)
     with reading(path):
         if header.free_thresh >= header.occupied_thresh:
             raise InputError("free_thresh must be below occupied_thresh")
+        if abs(yaw := header.origin[2]) > MAX_ANGLE:
+            _log.warning("%s: the origin's yaw of %g counts as radians, as in Nav2", path, yaw)
         values = _value_of_each_grey(header)
         if values[_SAVERS_UNKNOWN_GREY] == FREE and (grey == _SAVERS_UNKNOWN_GREY).mean() > 0.05:
             _log.warning(
@@ -83,16 +96,29 @@ def write_map(path: Path, plan: FloorPlan, picture_path: Path | None = None) -> 
         document.write_text(yaml.safe_dump(header, default_flow_style=None, sort_keys=False))
 
 
-def _grey_and_transparent(content: bytes) -> tuple[np.ndarray, np.ndarray]:
-    picture = decode_picture(content, cv2.IMREAD_UNCHANGED)
-    if picture.dtype == np.uint16:
-        picture = (picture >> 8).astype(np.uint8)
-    if picture.dtype != np.uint8:
-        raise InputError(f"its pixels are {picture.dtype}, not 8 or 16 bits")
-    if picture.ndim == 2:
-        return picture, np.zeros(picture.shape, bool)
-    transparent = picture[..., 3:].min(axis=2, initial=255) < 255
-    return cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY), transparent
+def _grey_and_transparent(path: Path) -> tuple[np.ndarray, np.ndarray]:
+    """Pillow, like map_server and unlike OpenCV, scales a PGM by the white in its header."""
+    with Image.open(path) as picture:
+        try:
+            turn = _EXIF_TURNS.get(picture.getexif().get(ExifTags.Base.Orientation, 1))
+            picture.load()
+        except (OSError, SyntaxError, ValueError) as error:
+            raise InputError(f"the picture is cut short or damaged: {error}") from error
+        if turn:
+            raise InputError(
+                f"its EXIF orientation makes viewers show it {turn}, a rotation that map_server "
+                "ignores: save it as you mean it, without that tag"
+            )
+        opaque = np.zeros(picture.size[::-1], bool)
+        if picture.mode[0] in "IF":
+            pixels = np.asarray(picture)
+            if picture.mode == "F" or pixels.min() < 0 or pixels.max() >= 2**16:
+                raise InputError("its pixels are not of 8 or 16 bits")
+            return (pixels >> 8).astype(np.uint8), opaque
+        if not picture.has_transparency_data:
+            return np.asarray(picture.convert("L")), opaque
+        grey, alpha = picture.convert("RGBA").convert("LA").split()
+        return np.asarray(grey), np.asarray(alpha) < 255
 
 
 def _value_of_each_grey(header: _MapFile) -> np.ndarray:

@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 import time
-from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -16,36 +14,14 @@ from rclpy.time import Time
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 from tf2_ros import Buffer, TransformException
 
-from discofloc_ros.core.errors import InputError
-from discofloc_ros.core.frame import Frame
-from discofloc_ros.core.geometry.camera import Camera, Mount
 from discofloc_ros.core.geometry.pose import Pose
-from discofloc_ros.io.messages.images import decode_image
 from discofloc_ros.io.messages.optics import COMPRESSED_SUFFIX, Optics, info_topic_of
-from discofloc_ros.io.messages.transforms import NS_PER_S, frame_name, matrix_of, on_floor, stamp_ns
+from discofloc_ros.io.messages.pairing import Advice, Capture, Pairing
+from discofloc_ros.io.messages.transforms import MissingTransform, matrix_of, stamp_ns
 from discofloc_ros.ros.endpoints import LATCHED, Endpoints
 from discofloc_ros.ros.node_settings import FlocSettings
 
-_IMAGES_WAITING = 60
 _SILENCE_S = 2.0
-
-
-@dataclass(frozen=True)
-class Capture:
-    """An image that is ready to be used, but not yet decoded: most of the cost is the worker's."""
-
-    message: Any
-    camera: Camera
-    mount: Mount
-    base_in_odom: Pose
-
-    def frame(self) -> Frame:
-        image, stamp_s = decode_image(self.message), stamp_ns(self.message) / NS_PER_S
-        return Frame(image, self.camera, self.mount, self.base_in_odom, stamp_s)
-
-
-class _Missing(Exception):
-    pass
 
 
 class CameraFeed:
@@ -66,9 +42,14 @@ class CameraFeed:
         if self._info_topic == resolve("camera_info", only_expand=True):
             self._info_topic = info_topic_of(self._topic)
         self._subscriptions: dict[str, Any] = {}
-        self._waiting: deque[Any] = deque(maxlen=_IMAGES_WAITING)
+        advice = Advice(
+            f"camera info on {self._info_topic}: publish it, or set camera_calibration",
+            "publish the camera's place on the robot, or set base_frame_id or camera_mount",
+            "start odometry, and check odom_frame_id, base_frame_id and use_sim_time",
+        )
+        odom_frame = settings.odom_frame_id if settings.use_odometry else ""
+        self._pairing = Pairing(optics, self._look_up, odom_frame, settings.base_frame_id, advice)
         self._heard_s = self._delivered_s = -_SILENCE_S
-        self._lacking = ""
         self._latched_info: Any = None
         self._newest_stamp_ns = 0
         if optics.needs_info:
@@ -85,13 +66,13 @@ class CameraFeed:
         if time.monotonic() - self._heard_s > _SILENCE_S:
             topics = " or ".join(self._subscriptions)
             return f"images on {topics}: start the camera, or set the launch argument image:="
-        return self._lacking if time.monotonic() - self._delivered_s > _SILENCE_S else ""
+        return self._pairing.lacking if time.monotonic() - self._delivered_s > _SILENCE_S else ""
 
     def odometry_at(self, time_ns: int) -> Pose | None:
         """The base in the odometry frame; the latest if that at `time_ns` is not known."""
         for wanted_ns in (time_ns, 0):
-            with suppress(_Missing):
-                return self._odometry(wanted_ns)
+            with suppress(MissingTransform):
+                return self._pairing.odometry(wanted_ns)
         return None
 
     def _reconnect(self) -> None:
@@ -118,55 +99,22 @@ class CameraFeed:
         self._heard_s = time.monotonic()
         if stamp_ns(message) == self._newest_stamp_ns and self._settings.use_odometry:
             # A driver that repeats a frozen image must not keep the pose alive.
-            self._lacking = f"images on {topic} whose stamps advance: they are zero or repeat"
+            self._pairing.lacking = (
+                f"images on {topic} whose stamps advance: they are zero or repeat"
+            )
             return
         self._newest_stamp_ns = stamp_ns(message)
-        self._waiting.append(message)
+        self._pairing.add(message)
         self._pair()
 
     def _pair(self) -> None:
-        """Delivers complete images in order; one that stays incomplete is passed by."""
-        while self._waiting:
-            capture = self._try(self._waiting[0])
-            if capture is None:
-                later = (self._waiting[index] for index in (len(self._waiting) // 2, -1))
-                if len(self._waiting) == 1 or not any(map(self._try, later)):
-                    return
-            else:
-                self._delivered_s = time.monotonic()
-                self._deliver(capture)
-            self._waiting.popleft()
+        for capture in self._pairing.complete():
+            self._delivered_s = time.monotonic()
+            self._deliver(capture)
 
-    def _try(self, message: Any) -> Capture | None:
-        try:
-            return self._capture(message)
-        except _Missing as lack:
-            self._lacking = str(lack)
-        except InputError as fault:
-            self._lacking = f"a usable camera mount: {fault}"
-        return None
-
-    def _capture(self, message: Any) -> Capture:
-        if self._optics.camera is None:
-            raise _Missing(
-                f"camera info on {self._info_topic}: publish it, or set camera_calibration"
-            )
-        time_ns, optical = stamp_ns(message), frame_name(message.header.frame_id)
-        base_in_odom = self._odometry(time_ns) if self._settings.use_odometry else Pose()
-        advice = "publish the camera's place on the robot, or set base_frame_id or camera_mount"
-        mount = self._optics.mount(
-            partial(self._look_up, self._settings.base_frame_id, optical, time_ns, advice)
-        )
-        return Capture(message, self._optics.camera, mount, base_in_odom)
-
-    def _odometry(self, time_ns: int) -> Pose:
-        advice = "start odometry, and check odom_frame_id, base_frame_id and use_sim_time"
-        frames = self._settings.odom_frame_id, self._settings.base_frame_id
-        return on_floor(self._look_up(*frames, time_ns, advice))
-
-    def _look_up(self, target: str, source: str, time_ns: int, advice: str) -> np.ndarray:
+    def _look_up(self, target: str, source: str, time_ns: int) -> np.ndarray:
         try:
             found = self._transforms.lookup_transform(target, source, Time(nanoseconds=time_ns))
         except TransformException as error:
-            raise _Missing(f"TF from {target!r} to {source!r}: {advice} ({error})") from error
+            raise MissingTransform(str(error)) from error
         return matrix_of(found.transform)

@@ -67,7 +67,7 @@ def test_finds_the_camera_and_odometry_and_interpolates_to_each_image(tmp_path, 
     assert frames[2].base_in_odom == pytest.approx(Pose(2.25, 0, 0.225))
     assert vars(frames[2].mount) == pytest.approx(vars(MOUNT))
     assert frames[2].camera == CAMERA
-    assert "1 images left out" in caplog.text
+    assert "1 of 6 images left out: they lack TF from 'odom'" in caplog.text
 
 
 def test_asks_which_camera_only_when_there_are_several(tmp_path):

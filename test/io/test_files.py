@@ -1,6 +1,7 @@
 import cv2
 import numpy as np
 import pytest
+from PIL import ExifTags, Image
 
 from discofloc_ros.core.errors import InputError
 from discofloc_ros.core.geometry.camera import Mount
@@ -45,6 +46,33 @@ def test_scale_and_raw_modes_and_transparency(tmp_path):
     assert map_from(tmp_path, transparent).occupancy.tolist() == [[100, -1, 0]]
 
 
+@pytest.mark.parametrize(
+    "content",
+    [
+        b"P5\n# CREATOR: a robot\n3 1\n100\n" + bytes([0, 100, 60]),
+        b"P2\n3 1\n15\n0 15 9\n",
+        b"P5 3 1 1000 " + np.array([0, 1000, 600], ">u2").tobytes(),
+    ],
+)
+def test_a_pgm_is_scaled_by_the_white_in_its_header(tmp_path, content):
+    (tmp_path / "map.pgm").write_bytes(content)
+    assert map_from(tmp_path, image="map.pgm").occupancy.tolist() == [[100, 0, -1]]
+
+
+@pytest.mark.parametrize("name", ["turned.jpg", "turned.png", "turned.tif"])
+def test_a_map_that_viewers_show_turned_is_refused(tmp_path, name):
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = 6
+    Image.fromarray(GREYS).save(tmp_path / name, exif=exif.tobytes())
+    with pytest.raises(InputError, match="rotated by 90° clockwise"):
+        map_from(tmp_path, image=name)
+
+
+def test_an_origin_in_degrees_is_read_as_in_map_server_and_draws_a_warning(tmp_path, caplog):
+    assert map_from(tmp_path, origin=[0, 0, 90]).plan_in_map.yaw == 90
+    assert "radians" in caplog.text
+
+
 def test_humbles_threshold_makes_unknown_grey_free_and_draws_a_warning(tmp_path, caplog):
     map_from(tmp_path)
     assert not caplog.text
@@ -68,6 +96,8 @@ def test_yaml_as_people_save_it_reads_the_same(tmp_path, text):
     ("line", "cause"),
     [
         ("yaw: 90", "yaw.*radians"),
+        ("yaw: 3", "yaw.*degrees"),
+        ("yaw: 7.5", "yaw.*radians"),
         ("yaw: 0,5", "yaw"),
         ("yaw: 0\nyaw: 1", "twice"),
         ("", "yaw: Field required"),
@@ -85,6 +115,8 @@ def test_an_ambiguous_mount_is_refused(tmp_path, line, cause):
         "image,stamp,x,y,yaw\na.jpg,1.5,2,-3,0.25\n",
         "\ufeffImage;Stamp;X;Y;Yaw\r\n;;;;\r\nA.JPG;1,5;2;-3;0,25\r\n\r\n",
         'Drive of Monday\n\n yaw\ty\tx\tstamp\timage\tnote\n0.25\t-3\t2e0\t1.5\t"a.jpg"\thello',
+        "image,stamp_ms,X (cm),y [mm],yaw_rad\nimages/a.jpg,1500,200,-3000,0.25\n",
+        "image,stamp,stamp_ns,x,y,yaw,yaw_deg\na.jpg,1.5,7,2,-3,0.25,7\n",
         '# image, stamp, x, y, yaw,\na.jpg, "1,5", 2, -3, .25,\n',
     ],
 )
@@ -109,20 +141,84 @@ def test_an_ambiguous_table_is_refused(tmp_path, rows, cause):
         read_pose_csv(tmp_path / "odometry.csv")
 
 
-def test_yaw_in_degrees_is_refused(recording_copy):
-    rows = "".join(f"{n:06}.jpg,{n},0,0,{9 * n}\n" for n in range(8))
-    (recording_copy / "odometry.csv").write_text(f"image,stamp,x,y,yaw\n{rows}")
-    with pytest.raises(InputError, match="radians"):
-        FolderRecording(recording_copy)
+def write_odometry(folder, rows, header="image,stamp,x,y,yaw"):
+    lines = [header, *(",".join(map(str, row)) for row in rows)]
+    (folder / "odometry.csv").write_text("\n".join(lines))
+
+
+def drive(heading_deg=90, turn_deg=0.5):
+    """(8, 4): stamp, x, y and yaw."""
+    yaw = np.radians(heading_deg + turn_deg * np.arange(8))
+    return np.c_[1.7e9 + np.arange(8), np.cumsum(0.1 * np.c_[np.cos(yaw), np.sin(yaw)], 0), yaw]
 
 
 @pytest.mark.parametrize(
-    "names", [["1.jpg", "2.JPG", "10.jpg"], ["9.25.png", "9.5.png", "10.0.png"]]
+    ("truth", "scales", "header", "cause"),
+    [
+        *(
+            (drive(*turning), (1, 1, 1, 180 / np.pi), "image,stamp,x,y,yaw_deg", "yaw_deg")
+            for turning in [(0, 9), (90, 0), (-170, 0.3), (1, 0.2)]
+        ),
+        (drive(), (1e9, 1, 1, 1), "image,stamp_ns,x,y,yaw", "stamp_ns"),
+        (drive(), (1e3, 1, 1, 1), "image,stamp_ms,x,y,yaw", "stamp_ms"),
+        (drive(), (1, 1e3, 1e3, 1), "image,stamp,x_mm,y_mm,yaw", "x_mm"),
+    ],
 )
-def test_images_come_in_the_order_that_their_names_mean(recording_copy, names):
-    (recording_copy / "odometry.csv").unlink()
-    for image in (recording_copy / "images").iterdir():
+def test_other_units_are_refused_until_the_header_names_them(
+    recording_copy, truth, scales, header, cause
+):
+    rows = [(f"{number:06}.jpg", *row) for number, row in enumerate(truth * scales)]
+    write_odometry(recording_copy, rows)
+    with pytest.raises(InputError, match=cause):
+        FolderRecording(recording_copy)
+    write_odometry(recording_copy, rows, header)
+    frames = [shot.frame for shot in FolderRecording(recording_copy).shots(range(8))]
+    found = [(frame.stamp_s, *frame.base_in_odom) for frame in frames]
+    assert np.array(found) == pytest.approx(truth, abs=1e-5)
+
+
+@pytest.mark.parametrize("heading_deg", [0, 3, 90, 180, 725, -3000])
+def test_radians_pass_even_when_unwrapped(recording_copy, heading_deg):
+    truth = drive(heading_deg, 4)
+    write_odometry(recording_copy, [(f"{n:06}.jpg", *row) for n, row in enumerate(truth)])
+    (shot,) = FolderRecording(recording_copy).shots(range(7, 8))
+    assert shot.frame.base_in_odom == pytest.approx(truth[7, 1:])
+
+
+def with_images(folder, names):
+    for image in (folder / "images").iterdir():
         image.unlink()
     for name in [*names, "Thumbs.db", "._1.jpg"]:
-        (recording_copy / "images" / name).touch()
+        (folder / "images" / name).touch()
+
+
+ORDERS = [["1.jpg", "2.JPG", "10.jpg"], ["9.25.png", "9.5.png", "10.0.png"]]
+ORDERS += [["frame.9.jpg", "frame.10.jpg", "frame.11.jpg"]]
+
+
+@pytest.mark.parametrize("names", ORDERS)
+def test_images_come_in_the_order_that_their_names_mean(recording_copy, names):
+    (recording_copy / "odometry.csv").unlink()
+    with_images(recording_copy, names)
     assert [image.name for image in FolderRecording(recording_copy).images] == names
+
+
+@pytest.mark.parametrize("names", [*ORDERS, ["cam0.9.jpg", "cam0.10.jpg", "cam0.11.jpg"]])
+def test_stamps_settle_the_order_and_may_not_run_backwards(recording_copy, names):
+    with_images(recording_copy, names)
+    write_odometry(recording_copy, [(name, n, 0, 0, 0) for n, name in enumerate(names)][::-1])
+    assert [image.name for image in FolderRecording(recording_copy).images] == names
+    write_odometry(recording_copy, [(name, -n, 0, 0, 0) for n, name in enumerate(names)])
+    with pytest.raises(InputError, match="stamps run backwards"):
+        FolderRecording(recording_copy)
+
+
+def test_bad_images_are_skipped_and_counted_unless_all_are_bad(recording_copy, caplog):
+    recording = FolderRecording(recording_copy)
+    recording.images[0].write_bytes(b"")
+    recording.images[3].write_bytes(b"junk")
+    cv2.imwrite(str(recording.images[4]), GREYS)
+    assert [shot.number for shot in recording.shots(range(8))] == [1, 2, 5, 6, 7]
+    assert "3 of 8 images left out: images/000000.jpg: empty" in caplog.text
+    with pytest.raises(InputError, match=r"none of 2 images .*000003.jpg: not a picture"):
+        list(recording.shots(range(3, 5)))

@@ -99,6 +99,10 @@ def test_agrees_with_cv_bridge(message):
         ("jpeg", RGB[..., ::-1], ".jpg"),
         ("rgb8; jpeg compressed bgr8", RGB[..., ::-1], ".jpg"),
         ("rgb8; png compressed rgb8", RGB, ".png"),
+        ("rgb8; tiff compressed ", RGB, ".tiff"),
+        ("rgba8; tiff compressed ", np.dstack([RGB, np.full_like(RGB[..., 0], 255)]), ".tiff"),
+        ("rgb16; tiff compressed ", RGB.astype(np.uint16) * 257, ".tiff"),
+        ("bgr8; tiff compressed ", RGB[..., ::-1], ".tiff"),
         ("bayer_rggb8; png compressed ", mosaic("rggb"), ".png"),
     ],
 )
@@ -128,6 +132,7 @@ def camera_from(topic="/cam/image_raw", geometry="auto", binning=0, roi=(0, 0, 0
     optics = Optics(CameraSettings(image_geometry=geometry), topic)
     optics.take_info(
         SimpleNamespace(
+            header=SimpleNamespace(frame_id="optical"),
             width=640,
             height=480,
             k=[500, 0, 319.5, 0, 500, 239.5, 0, 0, 1],

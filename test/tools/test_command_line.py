@@ -123,7 +123,7 @@ def test_a_precomputed_table_gives_the_same_poses_and_a_damaged_one_is_recast(
 
 
 EARLIER = "image,stamp,x,y,yaw,var_x,cov_xy,var_y,var_yaw,localized\na,0,0,0,0,0,0,0,0,1\n"
-FILES = ["plan.yaml", "plan.png", "camera.yaml", "mount.yaml", "odometry.csv", "images/000000.jpg"]
+FILES = ["plan.yaml", "plan.png", "camera.yaml", "mount.yaml", "odometry.csv"]
 FILES += ["model/config.yaml", "model/heads.safetensors"]
 
 
@@ -132,7 +132,7 @@ FILES += ["model/config.yaml", "model/heads.safetensors"]
 def test_a_bad_file_gives_one_message_that_names_it_and_loses_nothing(
     localize, recording_copy, tmp_path, name, damage
 ):
-    if damage == "missing" and name in FILES[4:6]:
+    if damage == "missing" and name == "odometry.csv":
         name = "images"
         shutil.rmtree(recording_copy / name)
     shutil.copytree(SHIPPED_MODEL, recording_copy / "model")

@@ -9,15 +9,16 @@ from typing import Any
 
 import cv2
 import numpy as np
+from scipy.spatial.transform import Rotation
 
 from discofloc_ros.core.errors import InputError
 from discofloc_ros.core.geometry.pose import Pose
 
 # Columns: the optical axes (right, down, forward) in the body frame (forward, left, up).
 OPTICAL_IN_BODY = np.array([[0.0, 0.0, 1.0], [-1.0, 0.0, 0.0], [0.0, -1.0, 0.0]])
+# The first two are one model in OpenCV, which tells them apart by the count alone.
 COEFFICIENT_COUNTS = {
-    "plumb_bob": (0, 4, 5, 8),
-    "rational_polynomial": (8, 12, 14),
+    **dict.fromkeys(["plumb_bob", "rational_polynomial"], (0, 4, 5, 8, 12, 14)),
     "equidistant": (4,),
 }
 MAX_IMAGE_SIDE = 16384
@@ -71,13 +72,13 @@ class Camera:
         width: int,
         height: int,
         matrix: Sequence[float],
-        distortion_model: str = "",
+        distortion_model: str = "plumb_bob",
         distortion: Sequence[float] = (),
     ) -> Camera:
         """`matrix` is ROS's K (9 numbers) or P (12), row by row."""
         (fx, _, cx), (_, fy, cy) = np.reshape(matrix, (3, -1))[:2, :3].tolist()
-        model = distortion_model.lower() or "plumb_bob"
-        return cls(int(width), int(height), fx, fy, cx, cy, model, tuple(map(float, distortion)))
+        lens = distortion_model, tuple(map(float, distortion))
+        return cls(int(width), int(height), fx, fy, cx, cy, *lens)
 
     @classmethod
     def with_field_of_view(cls, width: int, height: int, horizontal: float) -> Camera:
@@ -172,6 +173,7 @@ class Mount:
     def from_optical(cls, xyz: np.ndarray, optical_in_base: np.ndarray) -> Mount:
         """From the position (3,) and rotation (3, 3) of the camera's optical frame."""
         body = optical_in_base @ OPTICAL_IN_BODY.T
+        # SciPy would print a warning for a camera that looks straight up, which is refused.
         roll = math.atan2(body[2, 1], body[2, 2])
         pitch = math.atan2(-body[2, 0], math.hypot(body[0, 0], body[1, 0]))
         x, y, z = map(float, xyz)
@@ -190,12 +192,11 @@ class Mount:
     @property
     def optical_in_base(self) -> np.ndarray:
         """(3, 3)."""
-        about_up = cv2.Rodrigues(np.array([0.0, 0.0, self.yaw]))[0]
-        return about_up @ OPTICAL_IN_BODY @ self.optical_in_level
+        body_in_base = Rotation.from_euler("xyz", [self.roll, self.pitch, self.yaw])
+        return body_in_base.as_matrix() @ OPTICAL_IN_BODY
 
     @property
     def optical_in_level(self) -> np.ndarray:
         """(3, 3): the optical frame in the optical frame of a level camera of the same heading."""
-        about_left = cv2.Rodrigues(np.array([0.0, self.pitch, 0.0]))[0]
-        about_forward = cv2.Rodrigues(np.array([self.roll, 0.0, 0.0]))[0]
-        return OPTICAL_IN_BODY.T @ about_left @ about_forward @ OPTICAL_IN_BODY
+        body_in_level = Rotation.from_euler("xy", [self.roll, self.pitch])
+        return OPTICAL_IN_BODY.T @ body_in_level.as_matrix() @ OPTICAL_IN_BODY

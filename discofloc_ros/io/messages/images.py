@@ -105,4 +105,7 @@ def _compressed(message: Any) -> np.ndarray:
             pixels = _to_bytes(pixels) if pixels.dtype == np.uint16 else pixels
             return _converted(pixels, _ENCODINGS[original][2] or 0)
     image = decode_photograph(content)
-    return image[..., ::-1].copy() if "compressed rgb" in codec else image
+    # The codec's part names the order that the encoder was given. TIFF's names none: it was given
+    # the original.
+    order = next((word for word in codec.split() if word[:3] in ("rgb", "bgr")), original)
+    return image[..., ::-1].copy() if codec and order.startswith("rgb") else image

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +11,8 @@ import numpy as np
 from discofloc_ros.core.errors import InputError
 from discofloc_ros.core.geometry.camera import HEIGHT_LIMITS_M, Camera, Mount
 from discofloc_ros.core.settings import CameraSettings
-from discofloc_ros.io.calibration import read_camera
+from discofloc_ros.io.calibration import camera_of, read_camera, typed_mount
+from discofloc_ros.io.messages.transforms import frame_name
 
 COMPRESSED_SUFFIX = "/compressed"
 
@@ -30,30 +30,20 @@ class Optics:
         self._rectified = auto or settings.image_geometry == "rectified"
         self._base_height_m = settings.base_height
         self.camera: Camera | None = None
+        self.info_frame = ""
         self.needs_info = not settings.camera_calibration
         if settings.camera_calibration:
-            self.camera = read_camera(Path(settings.camera_calibration), self._rectified)
+            raw_topic = image_topic.removesuffix(COMPRESSED_SUFFIX)
+            self.camera = read_camera(Path(settings.camera_calibration), self._rectified, raw_topic)
         self._given_mount = None
         if settings.camera_mount is not None:
             x, y, z, roll, pitch, yaw = settings.camera_mount
-            self._given_mount = Mount(x, y, self._above_floor_m(z), roll, pitch, yaw)
+            self._given_mount = typed_mount([x, y, self._above_floor_m(z), roll, pitch, yaw])
 
     def take_info(self, info: Any) -> None:
         """A message that cannot be used leaves the last good lens in place."""
-        if self._rectified:
-            camera = Camera.from_matrix(info.width, info.height, info.p)
-        else:
-            camera = Camera.from_matrix(
-                info.width, info.height, info.k, info.distortion_model, info.d
-            )
-        roi = info.roi
-        if roi.width and roi.height:
-            centre = {"cx": camera.cx - roi.x_offset, "cy": camera.cy - roi.y_offset}
-            camera = replace(camera, width=int(roi.width), height=int(roi.height), **centre)
-        across, down = max(int(info.binning_x), 1), max(int(info.binning_y), 1)
-        if across * down > 1:
-            camera = camera.resized(camera.width // across, camera.height // down)
-        self.camera = camera
+        self.camera = camera_of(info, self._rectified)
+        self.info_frame = frame_name(info.header.frame_id)
 
     def mount(self, look_up_optical_in_base: Callable[[], np.ndarray]) -> Mount:
         """TF is asked, for a matrix (4, 4), only if the settings give no mount."""

@@ -5,13 +5,17 @@ from __future__ import annotations
 import math
 from typing import Any
 
-import cv2
 import numpy as np
+from scipy.spatial.transform import Rotation
 
 from discofloc_ros.core.errors import InputError
 from discofloc_ros.core.geometry.pose import Pose
 
 NS_PER_S = 1_000_000_000
+
+
+class MissingTransform(Exception):
+    """Not known now; it may be after more messages."""
 
 
 def stamp_ns(message: Any) -> int:
@@ -29,14 +33,13 @@ def matrix_of(message: Any) -> np.ndarray:
         at, turn = message.translation, message.rotation
     else:
         at, turn = message.position, message.orientation
-    xyz, axis = np.array([at.x, at.y, at.z]), np.array([turn.x, turn.y, turn.z])
-    sine = float(np.linalg.norm(axis))
-    if not np.isfinite([*xyz, sine, turn.w]).all():
+    xyz, xyzw = (at.x, at.y, at.z), (turn.x, turn.y, turn.z, turn.w)
+    if not all(map(math.isfinite, xyz + xyzw)):
         raise InputError("it holds a number that is not finite")
-    if abs(math.hypot(sine, turn.w) - 1) > 0.01:
+    if abs(math.hypot(*xyzw) - 1) > 0.01:
         raise InputError("its quaternion is not of unit length")
     matrix = np.eye(4)
-    matrix[:3, :3] = cv2.Rodrigues(axis * 2 * math.atan2(sine, turn.w) / (sine or 1))[0]
+    matrix[:3, :3] = Rotation.from_quat(xyzw).as_matrix()
     matrix[:3, 3] = xyz
     return matrix
 
@@ -47,10 +50,8 @@ def on_floor(matrix: np.ndarray) -> Pose:
 
 def quaternion_of(rotation: np.ndarray) -> tuple[float, float, float, float]:
     """x, y, z, w of a rotation (3, 3)."""
-    vector = cv2.Rodrigues(rotation)[0].ravel()
-    angle = float(np.linalg.norm(vector))
-    x, y, z = (vector * math.sin(angle / 2) / (angle or 1)).tolist()
-    return x, y, z, math.cos(angle / 2)
+    x, y, z, w = Rotation.from_matrix(rotation).as_quat().tolist()
+    return x, y, z, w
 
 
 def quaternion_of_yaw(yaw: float) -> tuple[float, float, float, float]:

@@ -1,152 +1,150 @@
-"""A ROS 2 bag (MCAP or sqlite3) as a recording, streamed and without ROS."""
+"""A ROS 1 or ROS 2 bag as a recording, streamed and without ROS."""
 
 from __future__ import annotations
 
-import logging
-from collections import deque
-from collections.abc import Generator, Iterator
-from contextlib import closing
-from itertools import chain
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
 
 import numpy as np
 
 from discofloc_ros.core.errors import InputError
-from discofloc_ros.core.frame import Frame
-from discofloc_ros.core.geometry.camera import Camera, Mount
 from discofloc_ros.core.geometry.pose import Pose
 from discofloc_ros.io.documents import reading
-from discofloc_ros.io.messages.images import decode_image
 from discofloc_ros.io.messages.optics import Optics
-from discofloc_ros.io.messages.transforms import NS_PER_S, frame_name, matrix_of, on_floor, stamp_ns
-from discofloc_ros.io.recordings.bag_reader import messages_of, open_bag, topics_of
-from discofloc_ros.io.recordings.bag_sources import (
-    TF,
-    BagSettings,
-    find_sources,
-    find_truth_topic,
+from discofloc_ros.io.messages.pairing import Advice, Capture, Pairing
+from discofloc_ros.io.messages.transforms import NS_PER_S, matrix_of, on_floor, stamp_ns
+from discofloc_ros.io.recordings.bag_reader import Bag
+from discofloc_ros.io.recordings.bag_sources import BagSettings, find_sources, find_truth_topic
+from discofloc_ros.io.recordings.bag_tf import is_static
+from discofloc_ros.io.recordings.frame_tree import FrameTree
+from discofloc_ros.io.recordings.recording import Shot, Tally
+
+_ADVICE = Advice(
+    "camera info: give a file with --camera-calibration",
+    "give --camera-mount, or check --base-frame-id",
+    "check --odom-frame-id and --base-frame-id, and that camera and wheels share a clock",
 )
-from discofloc_ros.io.recordings.frame_tree import FrameTree, MissingTransform
-from discofloc_ros.io.recordings.recording import Shot
-
-_IMAGES_WAITING = 60
-_log = logging.getLogger(__name__)
-
-
-class _Placed(NamedTuple):
-    number: int
-    message: Any
-    camera: Camera
-    mount: Mount
-    base_in_odom: Pose
 
 
 class BagRecording:
-    """Images are numbered as they stand in the bag. Those that TF does not cover are left out."""
+    """Images are numbered as they stand in the bag."""
 
     def __init__(self, path: Path, settings: BagSettings) -> None:
         self.path, self._settings = path, settings
-        with open_bag(self.path) as reader:
-            self._sources = find_sources(reader, settings)
-            self._length = reader.topics[self._sources.image_topic].msgcount
+        with reading(path):
+            self._bag = Bag(path)
+            self._sources = find_sources(self._bag, settings)
         self.has_odometry = bool(self._sources.odom_frame)
 
     def __len__(self) -> int:
-        return self._length
+        return self._bag.count(self._sources.image_topic)
 
     def shots(self, numbers: range) -> Iterator[Shot]:
-        with open_bag(self.path) as reader, closing(self._placed(reader, numbers)) as placed:
-            for number, message, camera, mount, base_in_odom in placed:
-                with reading(f"image {number}"):
-                    image = decode_image(message)
-                    camera.check_fits(image)
-                frame = Frame(image, camera, mount, base_in_odom, stamp_ns(message) / NS_PER_S)
-                yield Shot(number, f"{number:06}", frame)
+        tally, (pairing, captures) = Tally(self.path), self._paired(numbers)
+        last_s = -np.inf
+        for capture in captures:
+            with tally.image(f"image {capture.number}"):
+                frame = capture.frame()
+                frame.camera.check_fits(frame.image)
+                if frame.stamp_s < last_s and self.has_odometry:
+                    raise InputError(
+                        f"its stamp runs back by {last_s - frame.stamp_s:.3f} s; "
+                        "--frames reads each side of a jump of the clock apart"
+                    )
+                last_s = frame.stamp_s
+                yield Shot(capture.number, f"{capture.number:06}", frame)
+        lack = f"they lack {pairing.lost_for}" if pairing.lost_for else "their messages are damaged"
+        tally.close(len(numbers), lack)
 
     def true_poses(self, numbers: range) -> dict[int, Pose]:
         """From a pose topic. It may be sparse, as AMCL's is: odometry carries its nearest pose."""
-        with open_bag(self.path) as reader:
-            topic = find_truth_topic(reader, self._settings)
-            if not topic:
-                raise InputError("has no topic with the true pose, such as amcl_pose")
-            known = []
-            for _, message in messages_of(reader, topic):
-                pose = getattr(message.pose, "pose", message.pose)
-                known.append((stamp_ns(message), on_floor(matrix_of(pose))))
-            images = [
-                (image.number, stamp_ns(image.message), image.base_in_odom)
-                for image in self._placed(reader, range(len(self)))
+        with reading(self.path):
+            topic = find_truth_topic(self._bag, self._settings, self._sources.tf)
+            known = [
+                (
+                    stamp_ns(message),
+                    on_floor(matrix_of(getattr(message.pose, "pose", message.pose))),
+                )
+                for _, message in self._bag.messages(topic)
             ]
-        if not any(number in numbers for number, _, _ in images):
-            raise InputError(f"{self.path}: TF covers none of the selected images")
+            if not known:
+                raise InputError("has no topic with the true pose, such as amcl_pose")
+        pairing, captures = self._paired(range(len(self)))
+        images = sorted((stamp_ns(c.message), c.number, c.base_in_odom) for c in captures)
+        if not any(number in numbers for _, number, _ in images):
+            raise InputError(f"{self.path}: the selected images lack {pairing.lost_for}")
         truth_ns, truths = zip(*sorted(known), strict=True)
-        seconds = np.array([time_ns - truth_ns[0] for _, time_ns, _ in images]) / NS_PER_S
+        seconds = np.array([time_ns - truth_ns[0] for time_ns, _, _ in images]) / NS_PER_S
         truth_s = (np.array(truth_ns) - truth_ns[0]) / NS_PER_S
         x, y, yaw = np.array([pose for _, _, pose in images]).T
         odometry = np.stack([np.interp(truth_s, seconds, v) for v in (x, y, np.unwrap(yaw))], 1)
         nearest = np.interp(seconds, truth_s, np.arange(len(truths))).round().astype(int)
         return {
             number: truths[index] @ Pose(*odometry[index]).inverse() @ base_in_odom
-            for (number, _, base_in_odom), index in zip(images, nearest, strict=True)
+            for (_, number, base_in_odom), index in zip(images, nearest, strict=True)
             if number in numbers
         }
 
-    def _placed(self, reader: Any, numbers: range) -> Generator[_Placed, None, None]:
-        """Each image waits until the transforms for its stamp have come by."""
-        sources, tree = self._sources, FrameTree()
-        optics = Optics(self._settings, sources.image_topic)
-        tf_topics = topics_of(reader, TF)
-        static = [topic for topic in tf_topics if topic.endswith("tf_static")]
-        for _, message in messages_of(reader, *static):
-            for link in message.transforms:
+    def _paired(self, numbers: range) -> tuple[Pairing, Iterator[Capture]]:
+        bag, sources, optics = self._bag, self._sources, self._optics()
+        tree, wheels = FrameTree(), FrameTree()
+        for topic, message in bag.messages(*filter(is_static, sources.tf.topics)):
+            for link in sources.tf.links(topic, message):
                 tree.add(link, link.child_frame_id, link.transform, static=True)
-        for _, info in messages_of(reader, sources.info_topic):
-            optics.take_info(info)
-            break
+        look_up = partial(self._look_up, tree, wheels)
+        pairing = Pairing(optics, look_up, sources.odom_frame, sources.base_frame, _ADVICE)
 
-        waiting: deque[tuple[int, Any]] = deque()
-        number, placed, why_not = 0, 0, "no image"
-        moving = [*set(tf_topics) - set(static), sources.odom_topic, sources.info_topic]
-        for topic, message in chain(
-            messages_of(reader, *moving, sources.image_topic), [("", None)]
-        ):
-            if topic == sources.image_topic:
-                if number in numbers:
-                    waiting.append((number, message))
-                number += 1
-            elif topic:
-                self._take(topic, message, tree, optics)
-            while waiting:
-                try:
-                    yield self._place(*waiting[0], tree, optics)
-                    placed += 1
-                except MissingTransform as error:
-                    why_not = str(error)
-                    if topic and len(waiting) < _IMAGES_WAITING:
-                        break
-                waiting.popleft()
-            if number >= numbers.stop and not waiting:
+        def captures() -> Iterator[Capture]:
+            topics = [topic for topic in sources.tf.topics if not is_static(topic)]
+            topics += sources.image_topic, sources.info_topic, sources.odom_topic
+            number = 0
+            for topic, message in bag.entries(*topics):
+                if message is None:
+                    pass
+                elif topic == sources.image_topic:
+                    if number in numbers:
+                        pairing.add(message, number)
+                elif topic == sources.info_topic:
+                    with suppress(InputError):
+                        optics.take_info(message)
+                elif topic == sources.odom_topic:
+                    message.header.frame_id = sources.odom_frame
+                    child = message.child_frame_id or sources.odom_child_frame
+                    wheels.add(message, child, message.pose.pose)
+                else:
+                    for link in sources.tf.links(topic, message):
+                        tree.add(link, link.child_frame_id, link.transform)
+                number += topic == sources.image_topic
+                yield from pairing.complete()
+                if number >= numbers.stop and not pairing.waiting:
+                    break
+            yield from pairing.complete(ended=True)
+
+        return pairing, captures()
+
+    def _optics(self) -> Optics:
+        """With the first good calibration, which may come later than the first image."""
+        optics, topic = Optics(self._settings, self._sources.image_topic), self._sources.info_topic
+        fault = None
+        for _, info in self._bag.messages(topic):
+            try:
+                optics.take_info(info)
                 break
-        if not placed:
-            raise InputError(f"no image can be placed: {why_not}")
-        if placed < len(numbers):
-            _log.warning("%s: %d images left out: %s", self.path, len(numbers) - placed, why_not)
+            except InputError as error:
+                fault = error
+        if optics.camera is None:
+            raise InputError(
+                f"{self.path}: {topic}: {fault}; give a file with --camera-calibration"
+            )
+        return optics
 
-    def _take(self, topic: str, message: Any, tree: FrameTree, optics: Optics) -> None:
-        if topic == self._sources.info_topic:
-            optics.take_info(message)
-        elif topic == self._sources.odom_topic:
-            tree.add(message, message.child_frame_id, message.pose.pose)
-        else:
-            for link in message.transforms:
-                from_odom = frame_name(link.header.frame_id) == self._sources.odom_frame
-                if not (from_odom and self._sources.odom_topic):
-                    tree.add(link, link.child_frame_id, link.transform)
-
-    def _place(self, number: int, image: Any, tree: FrameTree, optics: Optics) -> _Placed:
-        assert optics.camera is not None
-        odom, base, time_ns = self._sources.odom_frame, self._sources.base_frame, stamp_ns(image)
-        mount = optics.mount(lambda: tree.look_up(base, frame_name(image.header.frame_id), time_ns))
-        base_in_odom = on_floor(tree.look_up(odom, base, time_ns)) if odom else Pose()
-        return _Placed(number, image, optics.camera, mount, base_in_odom)
+    def _look_up(
+        self, tree: FrameTree, wheels: FrameTree, target: str, source: str, time_ns: int
+    ) -> np.ndarray:
+        """An Odometry topic has a tree of its own, as TF may give its child another parent."""
+        if not self._sources.odom_topic or target != self._sources.odom_frame:
+            return tree.look_up(target, source, time_ns)
+        child = self._sources.odom_child_frame
+        return wheels.look_up(target, child, time_ns) @ tree.look_up(child, source, time_ns)

@@ -2,25 +2,24 @@
 
 from __future__ import annotations
 
-import itertools
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
 from pydantic import Field
-from rosbags.highlevel import AnyReader
 
 from discofloc_ros.core.errors import InputError
 from discofloc_ros.core.settings import CameraSettings
 from discofloc_ros.io.messages.optics import COMPRESSED_SUFFIX, info_topic_of
 from discofloc_ros.io.messages.transforms import frame_name
-from discofloc_ros.io.recordings.bag_reader import messages_of, topics_of
+from discofloc_ros.io.recordings.bag_reader import TF_TYPES, Bag
+from discofloc_ros.io.recordings.bag_tf import RobotTf
+from discofloc_ros.io.recordings.frame_tree import ancestry
 
-TF, ODOMETRY = "tf2_msgs/msg/TFMessage", "nav_msgs/msg/Odometry"
+_ODOMETRY = "nav_msgs/msg/Odometry"
 _IMAGES = "sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage"
 _POSES = "geometry_msgs/msg/PoseStamped", "geometry_msgs/msg/PoseWithCovarianceStamped"
 _NOT_A_CAMERA = re.compile("depth|disparity|debug_image", re.IGNORECASE)
-_TF_MESSAGES_SEARCHED = 20_000
 
 
 class BagSettings(CameraSettings):
@@ -28,6 +27,7 @@ class BagSettings(CameraSettings):
 
     image_topic: str = Field("", description="The camera's image topic")
     camera_info_topic: str = Field("", description="Its calibration topic")
+    tf_topic: str = Field("", description="The TF topic of the camera's robot, such as /a/tf")
     odom_topic: str = Field("", description="A nav_msgs/Odometry topic to use in place of TF")
     truth_topic: str = Field("", description="A topic with the true pose of the base in the map")
     odom_frame_id: str = Field("", description="The odometry frame")
@@ -40,13 +40,64 @@ class Sources:
 
     image_topic: str
     info_topic: str
+    tf: RobotTf
     odom_topic: str
     odom_frame: str
+    odom_child_frame: str
     base_frame: str
 
 
-def find_sources(reader: AnyReader, settings: BagSettings) -> Sources:
-    images = topics_of(reader, *_IMAGES)
+def find_sources(bag: Bag, settings: BagSettings) -> Sources:
+    image_topic = _image_topic(bag, settings)
+    optical = frame_name(bag.first(image_topic).header.frame_id)
+    info_topic = ""
+    if not settings.camera_calibration:
+        info_topic = _info_topic(bag, settings, image_topic, optical)
+        optical = optical or frame_name(bag.first(info_topic).header.frame_id)
+    tf = RobotTf(
+        bag, image_topic, _one([], settings.tf_topic, bag.topics_of(*TF_TYPES), "--tf-topic")
+    )
+    frames = sorted({*tf.parents, *tf.parents.values()} - {""})
+
+    # Robots that share a topic have frames of their own, such as a/odom and b/odom.
+    above = ancestry(optical, tf.parents)
+    named_odom = {frame for frame in tf.parents.values() if "odom" in frame.rpartition("/")[2]}
+    own_odom = named_odom.intersection(above) or named_odom
+    odom_frame = _one(own_odom, frame_name(settings.odom_frame_id), frames, "--odom-frame-id")
+    top = odom_frame or above[-1]
+    moved = [child for child, parent in tf.parents.items() if parent == odom_frame]
+    odom_topic = child = ""
+    if settings.odom_topic or not odom_frame:
+        topics = bag.topics_of(_ODOMETRY)
+        likely = set(tf.not_of_others(topics)) - {settings.truth_topic}
+        odom_topic = _one(likely, settings.odom_topic, topics, "--odom-topic")
+    if odom_topic:
+        first = bag.first(odom_topic)
+        odom_frame = frame_name(first.header.frame_id) or "odom"
+        child = frame_name(first.child_frame_id)
+        moved = [child] if child else []
+    ours = [frame for frame in frames if top in ancestry(frame, tf.parents)]
+    bases = _ending("base_footprint", ours) or moved
+    bases = bases or _ending("base_link", ours) or _ending("base_footprint", frames)
+    bases = bases or _ending("base_link", frames)
+    base = _one(bases, frame_name(settings.base_frame_id), [*frames, *moved], "--base-frame-id")
+    if not base and not settings.camera_mount:
+        raise InputError(
+            "has no base_footprint or base_link in its TF: give --base-frame-id or --camera-mount"
+        )
+    base = base or "base_link"
+    return Sources(image_topic, info_topic, tf, odom_topic, odom_frame, child or base, base)
+
+
+def find_truth_topic(bag: Bag, settings: BagSettings, tf: RobotTf) -> str:
+    """Our own output and the poses that a user clicks are no reference."""
+    poses = bag.topics_of(*_POSES)
+    likely = [t for t in tf.not_of_others(poses) if not re.search("initialpose|goal|floc/", t)]
+    return _one(likely, settings.truth_topic, poses + bag.topics_of(_ODOMETRY), "--truth-topic")
+
+
+def _image_topic(bag: Bag, settings: BagSettings) -> str:
+    images = bag.topics_of(*_IMAGES)
     cameras = [
         topic
         for topic in images
@@ -55,54 +106,29 @@ def find_sources(reader: AnyReader, settings: BagSettings) -> Sources:
             topic.endswith(COMPRESSED_SUFFIX) and topic.removesuffix(COMPRESSED_SUFFIX) in images
         )
     ]
-    image = _one(cameras, settings.image_topic, images, "--image-topic")
-    if not image:
-        raise InputError("has no camera images")
-
-    info = ""
-    if not settings.camera_calibration:
-        infos = topics_of(reader, "sensor_msgs/msg/CameraInfo")
-        siblings = [topic for topic in infos if topic == info_topic_of(image)]
-        info = _one(siblings or infos, settings.camera_info_topic, infos, "--camera-info-topic")
-        if not info:
-            raise InputError("has no camera info: give a file with --camera-calibration")
-
-    links = _tf_links(reader)
-    frames = sorted({frame for link in links for frame in link})
-    named_odom = [parent for parent, _ in links if "odom" in parent.rpartition("/")[2]]
-    odom_frame = _one(named_odom, frame_name(settings.odom_frame_id), frames, "--odom-frame-id")
-    odom_topic = ""
-    if settings.odom_topic or not odom_frame:
-        topics = topics_of(reader, ODOMETRY)
-        odom_topic = _one(
-            set(topics) - {settings.truth_topic}, settings.odom_topic, topics, "--odom-topic"
-        )
-    if odom_topic:
-        _, first = next(messages_of(reader, odom_topic))
-        odom_frame, child = frame_name(first.header.frame_id), frame_name(first.child_frame_id)
-        links, frames = {(odom_frame, child)}, [*frames, child]
-
-    footprints = [frame for frame in frames if frame.endswith("base_footprint")]
-    moved = [child for parent, child in links if parent == odom_frame]
-    bases = footprints or moved or [frame for frame in frames if frame.endswith("base_link")]
-    base_frame = _one(bases, frame_name(settings.base_frame_id), frames, "--base-frame-id")
-    return Sources(image, info, odom_topic, odom_frame, base_frame)
+    if topic := _one(cameras, settings.image_topic, images, "--image-topic"):
+        return topic
+    raise InputError("has no camera images")
 
 
-def find_truth_topic(reader: AnyReader, settings: BagSettings) -> str:
-    """Our own output and the poses that a user clicks are no reference."""
-    poses = topics_of(reader, *_POSES)
-    likely = [topic for topic in poses if not re.search("initialpose|goal|floc/", topic)]
-    return _one(likely, settings.truth_topic, poses + topics_of(reader, ODOMETRY), "--truth-topic")
+def _info_topic(bag: Bag, settings: BagSettings, image_topic: str, optical: str) -> str:
+    """The image's sibling, or else one that is not plainly another camera's."""
+    infos = bag.topics_of("sensor_msgs/msg/CameraInfo")
+    likely = [topic for topic in infos if topic == info_topic_of(image_topic)] or [
+        topic
+        for topic in infos
+        if not optical or frame_name(bag.first(topic).header.frame_id) in (optical, "")
+    ]
+    if topic := _one(likely, settings.camera_info_topic, infos, "--camera-info-topic"):
+        return topic
+    other = f", or name one of {', '.join(infos)} with --camera-info-topic" if infos else ""
+    raise InputError(
+        f"has no camera info for {image_topic}: give a file with --camera-calibration{other}"
+    )
 
 
-def _tf_links(reader: AnyReader) -> set[tuple[str, str]]:
-    return {
-        (frame_name(link.header.frame_id), frame_name(link.child_frame_id))
-        for topic in topics_of(reader, TF)
-        for _, message in itertools.islice(messages_of(reader, topic), _TF_MESSAGES_SEARCHED)
-        for link in message.transforms
-    }
+def _ending(name: str, frames: list[str]) -> list[str]:
+    return [frame for frame in frames if frame.endswith(name)]
 
 
 def _one(likely: Iterable[str], chosen: str, possible: list[str], option: str) -> str:

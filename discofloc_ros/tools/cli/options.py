@@ -21,6 +21,7 @@ from discofloc_ros.core.settings import ModelSettings, Settings
 from discofloc_ros.io.documents import reading
 from discofloc_ros.io.map_yaml import read_map
 from discofloc_ros.io.recordings.bag import BagRecording
+from discofloc_ros.io.recordings.bag_files import is_bag
 from discofloc_ros.io.recordings.bag_sources import BagSettings
 from discofloc_ros.io.recordings.folder import FolderRecording
 from discofloc_ros.io.recordings.recording import Recording
@@ -110,7 +111,7 @@ def open_recording(arguments: argparse.Namespace) -> Recording:
     path, settings = arguments.recording, from_fields(arguments, BagSettings)
     if not path.exists():
         raise InputError(f"{path}: no such folder or bag")
-    if path.is_file() or any(any(path.glob(name)) for name in ("metadata.yaml", "*.mcap", "*.db3")):
+    if is_bag(path):
         return BagRecording(path, settings)
     if settings.model_fields_set:
         option = min(settings.model_fields_set).replace("_", "-")
