@@ -19,6 +19,8 @@ from discofloc_ros.core.errors import InputError
 
 Schema = TypeVar("Schema", bound=pydantic.BaseModel)
 MAX_YAML_BYTES = 1_000_000
+PICTURE_SUFFIXES = ".jpg", ".jpeg", ".png", ".bmp", ".pgm", ".ppm", ".tif", ".tiff", ".webp"
+_LAYOUT = re.compile(rb"(?:^|[:,-])(?: |\xc2\xa0)+", re.MULTILINE)
 
 
 @contextmanager
@@ -56,6 +58,8 @@ def read_yaml_documents(path: Path) -> list[dict[str, Any]]:
             raise InputError(f"larger than {MAX_YAML_BYTES:,} bytes: is it the YAML file?")
         # OpenCV starts its files with a line that is not YAML.
         content = re.sub(rb"%YAML:1\.\d", b"", path.read_bytes(), count=1)
+        # Text pasted from a web page is laid out with no-break spaces.
+        content = _LAYOUT.sub(lambda spaces: spaces[0].replace(b"\xc2\xa0", b" "), content)
         try:
             documents = list(filter(None, yaml.load_all(content, _Loader)))
         except (yaml.YAMLError, RecursionError) as error:

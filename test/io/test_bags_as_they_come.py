@@ -138,12 +138,13 @@ def test_the_metadata_may_be_absent_or_wrong(tmp_path, storage, change):
 
 
 @pytest.mark.parametrize(("storage", "packing"), KINDS)
-def test_what_is_whole_of_a_bag_that_was_cut_off_is_read(tmp_path, caplog, storage, packing):
+@pytest.mark.parametrize("zeros", [0, 100_000])
+def test_what_is_whole_of_a_bag_that_was_cut_off_is_read(tmp_path, caplog, storage, packing, zeros):
     path = Robots(storage == "ROS1").drive().save(tmp_path / "drive.bag", storage, packing)
     content = data_file(path).read_bytes()
     # Within image 25; or, where chunks of 21 or 22 images are compressed, within the second.
     end = content.index(bytes([25]) * 3000) if not packing else second_chunk(content, storage)
-    data_file(path).write_bytes(content[: end + 60])
+    data_file(path).write_bytes(content[: end + 60] + bytes(zeros))
     numbers = numbers_in(path)
     assert numbers == ALL[: len(numbers)]
     assert len(numbers) >= (21 if packing else 24)

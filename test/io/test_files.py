@@ -84,6 +84,7 @@ def test_humbles_threshold_makes_unknown_grey_free_and_draws_a_warning(tmp_path,
     "text",
     [
         "\ufeffx: 0.1\r\ny: 0\r\nz: 1\r\nroll: 0\r\npitch: -0.2\r\nyaw: 0\r\n",
+        "x:\xa00.1\ny: \xa00\nz: 1\nroll: 0\npitch:\xa0-0.2\nyaw: 0\n",
         "# my robot\n---\nX: '0.1'\nY: 0.\nZ: 01\n\nRoll: 0\nPitch: -2e-1  # up\nYaw: +0\n",
     ],
 )
@@ -117,12 +118,19 @@ def test_an_ambiguous_mount_is_refused(tmp_path, line, cause):
         'Drive of Monday\n\n yaw\ty\tx\tstamp\timage\tnote\n0.25\t-3\t2e0\t1.5\t"a.jpg"\thello',
         "image,stamp_ms,X (cm),y [mm],yaw_rad\nimages/a.jpg,1500,200,-3000,0.25\n",
         "image,stamp,stamp_ns,x,y,yaw,yaw_deg\na.jpg,1.5,7,2,-3,0.25,7\n",
+        "image,stamp,x,y,yaw\n-,s,m,m,rad\na.jpg,1.5,2,\u22123,0.25\nTotal,9e99,2,-3,90\n",
         '# image, stamp, x, y, yaw,\na.jpg, "1,5", 2, -3, .25,\n',
     ],
 )
 def test_a_table_as_people_save_it_reads_the_same(tmp_path, text):
     (tmp_path / "odometry.csv").write_bytes(text.encode())
     assert read_pose_csv(tmp_path / "odometry.csv") == {"a.jpg": (1.5, Pose(2, -3, 0.25))}
+
+
+@pytest.mark.parametrize("stamp", ["1,234,567.5", "1.234.567,5", "1\xa0234\xa0567,5", "1234567,5"])
+def test_thousands_marks_are_not_taken_for_decimal_ones(tmp_path, stamp):
+    (tmp_path / "poses.csv").write_bytes(f"image;stamp;x;y;yaw\na.jpg;{stamp};1,250;0;0".encode())
+    assert read_pose_csv(tmp_path / "poses.csv") == {"a.jpg": (1234567.5, Pose(1.25, 0, 0))}
 
 
 @pytest.mark.parametrize(

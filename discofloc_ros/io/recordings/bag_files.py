@@ -29,6 +29,7 @@ else:
     from backports import zstd
 
 _ZSTD, _SQLITE, _ROS1 = b"\x28\xb5\x2f\xfd", b"SQLi", b"#ROS"
+_ZERO_TAIL_BYTES = 32
 # By a file's first bytes: the library's reader, and ours for what that cannot open.
 _READERS: dict[bytes, Any] = {
     b"\x89MCA": (McapReader, salvage.of_mcap),
@@ -127,8 +128,15 @@ class BagFile:
                 yield Stored(connection.topic, connection.msgtype, raw)
 
     def _salvaged(self) -> Iterator[Stored]:
+        last = None
         with suppress(Exception):  # That it is damaged is known.
-            yield from _READERS[self._magic][1](self._path)
+            for stored in _READERS[self._magic][1](self._path):
+                if last:
+                    yield last
+                last = stored
+        # What never reached the disk reads as zeros, so the last message may only seem whole.
+        if last and any(last.raw[-_ZERO_TAIL_BYTES:]):
+            yield last
 
     @contextmanager
     def _opened(self) -> Iterator[Any]:

@@ -13,11 +13,9 @@ from discofloc_ros.core.errors import InputError
 from discofloc_ros.core.frame import Frame
 from discofloc_ros.core.geometry.pose import Pose
 from discofloc_ros.io.calibration import read_camera, read_mount
-from discofloc_ros.io.documents import decode_photograph, reading
+from discofloc_ros.io.documents import PICTURE_SUFFIXES, decode_photograph, reading
 from discofloc_ros.io.recordings.pose_csv import StampedPose, read_pose_csv
 from discofloc_ros.io.recordings.recording import Shot, Tally
-
-_PICTURE_SUFFIXES = {".jpg", ".jpeg", ".png", ".bmp", ".pgm", ".ppm", ".tif", ".tiff", ".webp"}
 
 
 class FolderRecording:
@@ -77,7 +75,7 @@ class FolderRecording:
 def pictures_in(folder: Path) -> list[Path]:
     with reading(folder):
         files = [file for file in folder.iterdir() if file.name[0] != "."]
-        pictures = [file for file in files if file.suffix.lower() in _PICTURE_SUFFIXES]
+        pictures = [file for file in files if file.suffix.lower() in PICTURE_SUFFIXES]
         if not pictures:
             raise InputError("holds no pictures")
     return sorted(pictures, key=_name_order)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import csv
 import math
 import re
+import unicodedata
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,11 +13,12 @@ import numpy as np
 
 from discofloc_ros.core.errors import InputError
 from discofloc_ros.core.geometry.pose import Pose
-from discofloc_ros.io.documents import reading
+from discofloc_ros.io.documents import PICTURE_SUFFIXES, reading
 from discofloc_ros.io.recordings import units
 
 COLUMNS = ("image", "stamp", "x", "y", "yaw")
 MAX_BYTES = 200_000_000
+_GROUPED = re.compile(r"-?\d{1,3}(?P<mark>[,. '])\d{3}(?:(?P=mark)\d{3})*(?!(?P=mark))[.,]\d+")
 _SEPARATORS = ",;\t|"
 
 
@@ -45,17 +47,18 @@ def _rows(lines: list[str], is_odometry: bool) -> dict[str, StampedPose]:
     for cells in reader:
         line = header_line + reader.line_num
         cells = [cell.strip() for cell in cells]
-        if not any(cells) or cells[0].startswith("#") or _headings(cells) == header:
+        row = dict(zip(names, cells, strict=False))
+        image = re.split(r"[/\\]", row.get("image", "").lower())[-1]
+        # Such as a row of units or of totals.
+        if not image.endswith(PICTURE_SUFFIXES) or cells[0].startswith("#"):
             continue
         if any(cells[len(header) :]):
             raise InputError(f"line {line} has more cells than the header")
-        row = dict(zip(names, cells, strict=False))
         numbers = [_number(row.get(name, ""), name, line) for name in COLUMNS[1:]]
-        name = re.split(r"[/\\]", row.get("image", "").lower())[-1]
-        if rows.setdefault(name, numbers) != numbers:
-            raise InputError(f"line {line} gives a second pose for {name}")
+        if rows.setdefault(image, numbers) != numbers:
+            raise InputError(f"line {line} gives a second pose for {image}")
     if not rows:
-        raise InputError("no rows below the header")
+        raise InputError("no rows below the header that name a picture, such as 0001.jpg")
     stated = {name: unit for name, unit in header if unit}
     table = units.converted(np.array(list(rows.values())), stated, is_odometry).tolist()
     return {
@@ -86,9 +89,12 @@ def _find_header(lines: list[str]) -> tuple[int, str, list[tuple[str, str]]]:
 
 
 def _number(text: str, column: str, line: int) -> float:
+    plain = unicodedata.normalize("NFKC", text).replace("\N{MINUS SIGN}", "-")
+    # A lone comma is the decimal mark: with thousands marks, a spreadsheet writes decimals too.
+    if grouped := _GROUPED.fullmatch(plain):
+        plain = plain.replace(grouped["mark"], "")
     try:
-        # Poses are never written with thousands marks, so a comma is the decimal mark.
-        number = float(text.replace(",", "."))
+        number = float(plain.replace(",", "."))
     except ValueError:
         number = math.nan
     if not math.isfinite(number):

@@ -16,10 +16,9 @@ from PIL import ExifTags, Image
 
 from discofloc_ros.core.errors import InputError
 from discofloc_ros.io.atomic import replacing
-from discofloc_ros.io.documents import reading
+from discofloc_ros.io.documents import PICTURE_SUFFIXES, reading
 
 _MARK = "written by discofloc"
-_PICTURES = ".png", ".jpg", ".jpeg", ".webp", ".tif", ".tiff", ".bmp", ".ppm"
 # The codec, and the head of a block that players pass over, which holds the mark.
 _VIDEOS = {
     ".mp4": ("mp4v", (8 + len(_MARK)).to_bytes(4, "big") + b"free"),
@@ -53,7 +52,7 @@ def refuse_other_kind(path: Path, kind: str, is_of_kind: Callable[[Path], bool])
 @contextmanager
 def plotting(path: Path) -> Iterator[Callable[[np.ndarray], None]]:
     """Gives a function that writes an RGB picture."""
-    if path.suffix.lower() not in _PICTURES:
+    if path.suffix.lower() not in PICTURE_SUFFIXES:
         raise InputError(f"{path}: a picture's name must end in .png or .jpg")
     refuse_other_kind(path, "a picture", _is_marked_picture)
     exif = Image.Exif()
