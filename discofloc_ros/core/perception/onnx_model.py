@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import importlib
 import warnings
 from dataclasses import fields
@@ -22,6 +23,7 @@ IMAGE_FILE, CROPS_FILE = "image.onnx", "crops.onnx"
 # One fixed shape: TensorRT would take minutes to build an engine for each new one.
 _CROPS_AT_ONCE = 16
 _OPSET = 18
+_TENSOR_RT = "TensorrtExecutionProvider"
 
 
 def export(model: Model, folder: Path) -> None:
@@ -84,7 +86,7 @@ def providers_for(device: str, half_precision: bool, engine_cache: Path) -> list
         "trt_engine_cache_enable": True,
         "trt_engine_cache_path": str(engine_cache),
     }
-    wanted = {"TensorrtExecutionProvider": gpu | tensor_rt, "CUDAExecutionProvider": gpu}
+    wanted = {_TENSOR_RT: gpu | tensor_rt, "CUDAExecutionProvider": gpu}
     available = _runtime().get_available_providers() if device.lower() != "cpu" else []
     return [*(item for item in wanted.items() if item[0] in available), "CPUExecutionProvider"]
 
@@ -93,7 +95,20 @@ def _runtime() -> Any:
     try:
         return importlib.import_module("onnxruntime")
     except ImportError as error:
-        raise InputError(missing_package(error)) from error
+        raise InputError(
+            f"{missing_package(error)}. On ROS 2 Humble: `pip install --no-deps onnxruntime`"
+        ) from error
+
+
+def _with_own_cache(providers: list[Any], path: Path) -> list[Any]:
+    """An engine holds the weights, but TensorRT finds it by the names in the graph alone."""
+    if providers[0][0] != _TENSOR_RT:
+        return providers
+    options = providers[0][1]
+    key = hashlib.sha256(path.read_bytes() + _runtime().__version__.encode()).hexdigest()
+    folder = Path(options["trt_engine_cache_path"]) / "engines" / key
+    folder.mkdir(parents=True, exist_ok=True)
+    return [(_TENSOR_RT, options | {"trt_engine_cache_path": str(folder)}), *providers[1:]]
 
 
 def _session(path: Path, providers: list[Any]) -> Any:
@@ -103,6 +118,6 @@ def _session(path: Path, providers: list[Any]) -> Any:
     # Its idle threads would spin on the cores that torch needs next.
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     try:
-        return onnxruntime.InferenceSession(str(path), options, providers)
+        return onnxruntime.InferenceSession(str(path), options, _with_own_cache(providers, path))
     except Exception as error:  # Its errors share no base class.
         raise InputError(f"{path}: cannot be loaded: {str(error).splitlines()[0]}") from error
