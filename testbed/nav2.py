@@ -10,6 +10,7 @@ from bond.msg import Status
 from geometry_msgs.msg import PoseWithCovarianceStamped
 from lifecycle_msgs.msg import Transition
 
+from discofloc_ros.core.geometry.pose import Pose
 from testbed.robot import wait_for
 
 _LEADS_TO = {
@@ -84,10 +85,13 @@ class SimpleCommander:
         self.poses = robot.listen(PoseWithCovarianceStamped, "/amcl_pose")
 
     def wait_until_active(self, initial_pose, frame):
-        """It repeats one stamped pose after each of its callbacks, which a clock makes a flood."""
+        """It repeats one pose after each of its callbacks, which a clock makes a flood.
+
+        If its user has set none, that is the origin, without a stamp.
+        """
         self.poses.clear()
         wait_for(lambda: self._robot.state("amcl") == "active")
-        time_ns = time.time_ns()
+        initial_pose, time_ns = (initial_pose, time.time_ns()) if initial_pose else (Pose(), 0)
 
         def insist():
             for _ in range(10):

@@ -16,7 +16,6 @@ _REPORT_S = 5.0
 class Background:
     def __init__(self, log: Log, work: Callable[[Background], None]) -> None:
         self._log, self._cancelled = log, threading.Event()
-        self.failed = False
         threading.Thread(target=self._run, args=(work,), name="ray table", daemon=True).start()
 
     def cancel(self) -> None:
@@ -38,8 +37,4 @@ class Background:
 
     def _run(self, work: Callable[[Background], None]) -> None:
         with self._log.guard("map"), suppress(CancelledError):
-            try:
-                work(self)
-            except Exception:
-                self.failed = True
-                raise
+            work(self)

@@ -40,11 +40,15 @@ class Endpoints:
 
     def serve(self, service_type: Any, name: str, callback: Callable[[Any], None]) -> None:
         """For services with an empty reply."""
+        self.answer(service_type, name, lambda request, _: callback(request))
 
-        def guarded(request: Any, response: Any) -> Any:
+    def answer(self, service_type: Any, name: str, callback: Callable[[Any, Any], None]) -> None:
+        """`callback` takes the request and fills in the reply, which is sent even if it raises."""
+
+        def guarded(request: Any, reply: Any) -> Any:
             with self.log.guard(name):
-                callback(request)
-            return response
+                callback(request, reply)
+            return reply
 
         self._kept(self.node.create_service(service_type, name, guarded), self.node.destroy_service)
 

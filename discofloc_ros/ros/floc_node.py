@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from typing import Any
 
-import numpy as np
 from geometry_msgs.msg import PoseWithCovarianceStamped
 from nav_msgs.msg import OccupancyGrid
 from rclpy.clock import JumpThreshold
@@ -14,8 +13,8 @@ from std_srvs.srv import Empty
 from tf2_ros import Buffer, TransformBroadcaster, TransformListener
 
 from discofloc_ros.core.device import choose_device
+from discofloc_ros.core.errors import InputError
 from discofloc_ros.core.geometry.floor_plan import FloorPlan
-from discofloc_ros.core.geometry.pose import Pose, UncertainPose
 from discofloc_ros.io.messages.optics import Optics
 from discofloc_ros.io.messages.transforms import NS_PER_S, frame_name, stamp_ns
 from discofloc_ros.ros import conversions
@@ -23,6 +22,7 @@ from discofloc_ros.ros.camera_feed import CameraFeed, Capture
 from discofloc_ros.ros.displays import Displays
 from discofloc_ros.ros.endpoints import LATCHED
 from discofloc_ros.ros.health import SEARCHING, Condition, Health
+from discofloc_ros.ros.initial_poses import InitialPoses, is_placeholder
 from discofloc_ros.ros.managed_node import ManagedNode
 from discofloc_ros.ros.node_settings import FlocSettings
 from discofloc_ros.ros.optional import optional_type
@@ -43,8 +43,7 @@ class FlocNode(ManagedNode[FlocSettings]):
             _BACK_IN_TIME, post_callback=lambda _: self._transforms.clear()
         )
         self._latest: Result | None = None
-        self._remembered: Seed | None = None
-        self._given_while_inactive: Any = None
+        self._initial = InitialPoses(self.log, self.notes)
 
     def set_up(self, settings: FlocSettings) -> None:
         choose_device(settings.device)
@@ -53,7 +52,7 @@ class FlocNode(ManagedNode[FlocSettings]):
         self._plan: FloorPlan | None = None
         endpoints.subscribe(OccupancyGrid, settings.map_topic, self._on_map, LATCHED)
         endpoints.subscribe(UInt8MultiArray, "ray_table", self._on_table, LATCHED)
-        endpoints.subscribe(PoseWithCovarianceStamped, "initialpose", self._on_initial_pose, 10)
+        endpoints.subscribe(PoseWithCovarianceStamped, "initialpose", self._on_pose_topic, 10)
         endpoints.serve(Empty, "reinitialize_global_localization", self._on_search_anew)
         endpoints.serve(Empty, "request_nomotion_update", lambda _: self._worker.force_update())
         if service := optional_type("nav2_msgs.srv", "SetInitialPose"):
@@ -70,21 +69,17 @@ class FlocNode(ManagedNode[FlocSettings]):
         self._feed = CameraFeed(
             endpoints, settings, self._optics, self._transforms, self._on_capture
         )
-        seed = self._remembered
-        if seed is None and settings.set_initial_pose:
-            pose = Pose(settings.initial_x, settings.initial_y, settings.initial_yaw)
-            seed = Seed(UncertainPose(pose, np.zeros((3, 3))), self._feed.odometry_at(0))
-        self._worker.restart(seed)
-        message, self._given_while_inactive = self._given_while_inactive, None
-        if message is not None:
-            self._on_initial_pose(message)
+        self._worker.restart(None)
+        self._initial.activate(settings)
+        endpoints.every(0.1, self._pass_initial_pose)
 
     def stop(self) -> None:
         self._worker.restart(None)
         if self._latest is not None:
             update, self._latest = self._latest.update, None
             kept = update.localized and not self._given.always_reset_initial_pose
-            self._remembered = Seed(update.base_in_map, update.frame.base_in_odom) if kept else None
+            seed = Seed(update.base_in_map, update.frame.base_in_odom)
+            self._initial.remembered = seed if kept else None
         self._output.close()
         self._displays.close()
 
@@ -112,25 +107,38 @@ class FlocNode(ManagedNode[FlocSettings]):
     def _on_table(self, message: Any) -> None:
         self._worker.offer_table(bytes(message.data))
 
+    def _on_pose_topic(self, message: Any) -> None:
+        if self._initial.is_protected and is_placeholder(message, self._given.global_frame_id):
+            self._worker.force_update()  # Its sender waits for amcl_pose.
+            raise InputError(
+                "ignored: an unstamped pose at the origin is the simple commander's placeholder, "
+                "and the node has a pose. Stamp the message if the robot really is there"
+            )
+        self._on_initial_pose(message)
+
     def _on_initial_pose(self, message: Any) -> None:
         base_in_map = conversions.initial_pose_of(message, self._given.global_frame_id)
-        if self.is_active:
-            self._worker.restart(Seed(base_in_map, self._feed.odometry_at(stamp_ns(message))))
-        else:
-            self._given_while_inactive = message
+        protect = not is_placeholder(message, self._given.global_frame_id)
+        self._initial.give(Seed(base_in_map, None), stamp_ns(message), protect)
+        self._pass_initial_pose()
+
+    def _pass_initial_pose(self) -> None:
+        if self.is_active and (seed := self._initial.take(self._feed.odometry_at)):
+            self._worker.restart(seed)
 
     def _on_search_anew(self, _: Any) -> None:
         self._worker.restart(None)
-        self._given_while_inactive = None
+        self._initial.forget()
         self._lose()
 
     def _lose(self) -> None:
         """On either thread."""
-        self._latest = self._remembered = None
+        self._latest = self._initial.remembered = None
         if self.is_active:
             self._output.distrust()
 
     def _on_capture(self, capture: Capture) -> None:
+        self._pass_initial_pose()
         self._output.note_image(stamp_ns(capture.message))
         self._worker.add(capture)
 
@@ -140,6 +148,8 @@ class FlocNode(ManagedNode[FlocSettings]):
             return
         if result is not None:
             self._latest = result
+            if result.update.localized:
+                self._initial.note_fix()
             self._health.note_update(
                 (self.get_clock().now().nanoseconds - result.stamp_ns) / NS_PER_S
             )

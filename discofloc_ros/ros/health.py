@@ -10,6 +10,7 @@ from typing import NamedTuple
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 
 from discofloc_ros.ros import conversions
+from discofloc_ros.ros.clock_watch import ClockWatch
 from discofloc_ros.ros.endpoints import Endpoints
 
 _RATE_WINDOW_S = 10.0
@@ -17,6 +18,10 @@ _FIRST_REMINDER_S, _REMINDER_S = 2.0, 10.0
 SEARCHING = (
     "searching the whole map: drive the robot some 10 m by hand, or give an initial pose. "
     "TF from map to odom starts once it has a fix"
+)
+_NO_CLOCK = (
+    "waiting for /clock: use_sim_time is true, but time stands still. Start the simulator, "
+    "play the bag with --clock, or on a real robot set use_sim_time:=false"
 )
 
 
@@ -34,6 +39,7 @@ class Health:
         self._publisher = endpoints.publisher(DiagnosticArray, "/diagnostics", 10)
         self._updates_s: deque[float] = deque(maxlen=1000)
         self._delay_s = 0.0
+        self._clock = ClockWatch(self._node.get_clock())
         self._started_s = time.monotonic()
         self._said_s: dict[str, float] = {}
         endpoints.every(1.0, self._report)
@@ -44,6 +50,8 @@ class Health:
 
     def _report(self) -> None:
         now_s, (state, advice, device) = time.monotonic(), self._condition()
+        if self._clock.still_s() > _FIRST_REMINDER_S:
+            advice = [_NO_CLOCK, *advice]
         if now_s - self._started_s > _FIRST_REMINDER_S:
             self._remind(advice, now_s)
         if not self._publisher.get_subscription_count():
@@ -57,7 +65,9 @@ class Health:
             "delay_s": f"{self._delay_s:.3f}",
             "device": device,
         }
-        levels = {"localized": DiagnosticStatus.OK, "waiting": DiagnosticStatus.ERROR}
+        levels = {"waiting": DiagnosticStatus.ERROR}
+        if not advice:
+            levels["localized"] = DiagnosticStatus.OK
         status = DiagnosticStatus(
             level=levels.get(state, DiagnosticStatus.WARN),
             name=f"{self._node.get_fully_qualified_name()}: localization",

@@ -41,7 +41,6 @@ def _run(module: str, class_name: str) -> NoReturn:
     executor.add_node(node)
     node.start_if_automatic()
     while not stopping.is_set():
-        # rclpy raises for a lifecycle request that the state does not allow.
         with node.log.guard("executor"):
             executor.spin_once(timeout_sec=0.2)
     node.wind_down()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Callable
+from functools import partial
 from typing import Any, Generic, TypeVar
 
 from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
@@ -13,6 +14,7 @@ from discofloc_ros.ros.bond import Bond
 from discofloc_ros.ros.endpoints import Endpoints
 from discofloc_ros.ros.log import Log
 from discofloc_ros.ros.node_settings import SharedSettings
+from discofloc_ros.ros.notes import Notes
 from discofloc_ros.ros.parameters import Parameters
 
 Schema = TypeVar("Schema", bound=SharedSettings)
@@ -33,6 +35,9 @@ class ManagedNode(LifecycleNode, Generic[Schema]):
         self.is_active = False
         self._settings = Parameters(self, schema)
         self._bond = Bond(self, self.log)
+        self.notes = Notes(name)
+        service = self._service_change_state
+        service.callback = partial(self._on_change_state, service.callback)
 
     def set_up(self, settings: Schema) -> None: ...
 
@@ -67,6 +72,19 @@ class ManagedNode(LifecycleNode, Generic[Schema]):
 
     def on_shutdown(self, state: Any) -> Any:
         return self._attempt("shut down", self.wind_down)
+
+    def _on_change_state(self, change: Callable[[Any, Any], Any], request: Any, reply: Any) -> Any:
+        """Humble's and Jazzy's rclpy raise for an invalid transition, and never reply."""
+        wanted, machine = request.transition, self._state_machine
+        allowed = {number: label for number, label, *_ in machine.available_transitions}
+        if wanted.label in allowed.values() if wanted.label else wanted.id in allowed:
+            return change(request, reply)
+        self.log.warn(
+            f"transition {wanted.label or wanted.id} is not possible while "
+            f"{machine.current_state[1]}. Under a lifecycle manager, set autostart to false"
+        )
+        reply.success = False
+        return reply
 
     def _configure(self) -> None:
         self.set_up(self._settings.read())

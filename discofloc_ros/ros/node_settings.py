@@ -52,3 +52,8 @@ class FlocSettings(Settings, CameraSettings, ModelSettings, SharedSettings):
     always_reset_initial_pose: bool = Field(
         False, description="Forget the last pose when the node is deactivated"
     )
+
+    @field_validator("image_geometry", mode="before")
+    @classmethod
+    def _in_any_case(cls, word: object) -> str:
+        return str(word).lower()

@@ -12,6 +12,7 @@ from tf2_ros import TransformBroadcaster
 from discofloc_ros.core.geometry.pose import Pose
 from discofloc_ros.io.messages.transforms import NS_PER_S
 from discofloc_ros.ros import conversions
+from discofloc_ros.ros.clock_watch import ClockWatch
 from discofloc_ros.ros.endpoints import LATCHED, Endpoints
 from discofloc_ros.ros.node_settings import FlocSettings
 from discofloc_ros.ros.worker import Result
@@ -29,7 +30,7 @@ class PoseOutput:
         self, endpoints: Endpoints, settings: FlocSettings, broadcaster: TransformBroadcaster
     ) -> None:
         self._settings, self._broadcaster = settings, broadcaster
-        self._log, self._clock = endpoints.log, endpoints.node.get_clock()
+        self._log, self._clock = endpoints.log, ClockWatch(endpoints.node.get_clock())
         self._lock = threading.Lock()
         self._pose = endpoints.publisher(PoseWithCovarianceStamped, "~/pose", LATCHED)
         self._amcl_pose = None
@@ -38,14 +39,15 @@ class PoseOutput:
         self._flag = endpoints.publisher(Bool, "~/localized", LATCHED)
         self._flag.publish(Bool(data=False))
         self._odom_in_map: Pose | None = None
-        self._processed_ns = self._sensor_lead_ns = self._sent_ns = 0
+        self._processed = self._clock.now()
+        self._sensor_lead_ns = self._sent_ns = 0
         self._open = True
         self.localized = False
         endpoints.every(_TF_PERIOD_S, self._broadcast)
 
     def note_image(self, image_stamp_ns: int) -> None:
         """TF is stamped in the sensors' time, which a replay does not share with our clock."""
-        self._sensor_lead_ns = image_stamp_ns - self._clock.now().nanoseconds
+        self._sensor_lead_ns = image_stamp_ns - self._clock.now().ros_ns
 
     def take(self, result: Result | None) -> None:
         """Images were processed; `result` is None if the robot had not moved enough."""
@@ -54,7 +56,7 @@ class PoseOutput:
                 return
             if result is not None:
                 self._publish(result)
-            self._processed_ns = self._clock.now().nanoseconds
+            self._processed = self._clock.now()
         if result is not None:
             self._broadcast()
 
@@ -82,12 +84,12 @@ class PoseOutput:
 
     def _broadcast(self) -> None:
         with self._lock:
-            now_ns, odom_in_map = self._clock.now().nanoseconds, self._odom_in_map
+            now_ns, odom_in_map = self._clock.now().ros_ns, self._odom_in_map
             if not self._open:
                 return
             if odom_in_map is None:
                 self._announce(False, "the images no longer confirm the pose")
-            elif abs(now_ns - self._processed_ns) > self._settings.image_timeout * NS_PER_S:
+            elif self._clock.seconds_since(self._processed) > self._settings.image_timeout:
                 self._announce(
                     False, f"no image was processed for {self._settings.image_timeout:g} s"
                 )

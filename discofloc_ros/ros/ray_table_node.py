@@ -12,12 +12,14 @@ from std_msgs.msg import UInt8MultiArray
 from discofloc_ros.core.device import limit_threads
 from discofloc_ros.core.geometry.floor_plan import FloorPlan
 from discofloc_ros.core.matching.grid import Grid
+from discofloc_ros.io.documents import reading
 from discofloc_ros.io.map_yaml import read_map
-from discofloc_ros.io.table_file import stored_or_cast, table_to_bytes
+from discofloc_ros.io.table_file import stored_or_cast_bytes
 from discofloc_ros.ros import conversions
 from discofloc_ros.ros.background import Background
 from discofloc_ros.ros.endpoints import LATCHED
 from discofloc_ros.ros.managed_node import ManagedNode
+from discofloc_ros.ros.map_services import MapServices
 from discofloc_ros.ros.node_settings import RayTableSettings
 
 
@@ -31,27 +33,42 @@ class RayTableNode(ManagedNode[RayTableSettings]):
     def set_up(self, settings: RayTableSettings) -> None:
         limit_threads(settings.threads)
         self._given = settings
-        self._plan = read_map(Path(settings.map)) if settings.map else None
+        self._path: Path | None = None
+        if settings.map:
+            # After a restart the robot is still on the floor that load_map last named.
+            self._path = Path(self.notes.get(settings.map) or settings.map)
+            self._plan = read_map(self._path)
+            MapServices(self, self._load, lambda: self._message)
 
     def start(self) -> None:
-        settings, endpoints = self._given, self.while_active
+        topic, endpoints = self._given.map_topic, self.while_active
         self._table_publisher = endpoints.publisher(UInt8MultiArray, "ray_table", LATCHED)
         endpoints.every(0.1, self._publish_table)
-        if self._plan is None:
-            endpoints.subscribe(OccupancyGrid, settings.map_topic, self._on_map, LATCHED)
-            return
-        plan = self._plan
-        header = conversions.header(settings.global_frame_id, self.get_clock().now().nanoseconds)
-        message = conversions.grid_message(
-            header, plan.occupancy, plan.resolution_m, plan.plan_in_map
-        )
-        endpoints.publisher(OccupancyGrid, settings.map_topic, LATCHED).publish(message)
-        self._cast(plan)
+        if self._path is None:
+            endpoints.subscribe(OccupancyGrid, topic, self._on_map, LATCHED)
+        else:
+            self._map_publisher = endpoints.publisher(OccupancyGrid, topic, LATCHED)
+            self._publish_map()
 
     def stop(self) -> None:
         if self._casting is not None:
             self._casting.cancel()
         self._casting = self._finished = None
+
+    def _load(self, path: Path) -> None:
+        self._plan, self._path = read_map(path), path
+        self._publish_map()
+        self.notes.set(self._given.map, str(path))
+
+    def _publish_map(self) -> None:
+        plan, now_ns = self._plan, self.get_clock().now().nanoseconds
+        header = conversions.header(self._given.global_frame_id, now_ns)
+        self._message = conversions.grid_message(
+            header, plan.occupancy, plan.resolution_m, plan.plan_in_map
+        )
+        self._message.info.map_load_time = header.stamp
+        self._map_publisher.publish(self._message)
+        self._cast(plan)
 
     def _on_map(self, message: Any) -> None:
         if self._casting is not None and self._given.first_map_only:
@@ -61,12 +78,13 @@ class RayTableNode(ManagedNode[RayTableSettings]):
             self._cast(plan)
 
     def _cast(self, plan: FloorPlan) -> None:
-        map_path = Path(self._given.map) if self._given.map else None
+        path, topic = self._path, self.resolve_topic_name(self._given.map_topic)
 
         def cast(job: Background) -> None:
-            # On the CPU, so that a Jetson's memory holds one CUDA context, not two.
-            grid = Grid(plan, torch.device("cpu"))
-            content = table_to_bytes(stored_or_cast(grid, map_path, job.progress))
+            with reading(path or topic):
+                # On the CPU, so that a Jetson's memory holds one CUDA context, not two.
+                grid = Grid(plan, torch.device("cpu"))
+            content = stored_or_cast_bytes(grid, path, job.progress)
             job.pause()
             self._finished = content
 

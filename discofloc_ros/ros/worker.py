@@ -9,6 +9,7 @@ from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 
 from discofloc_ros.core.errors import InputError
 from discofloc_ros.core.geometry.floor_plan import FloorPlan
@@ -16,15 +17,14 @@ from discofloc_ros.core.geometry.pose import Pose, UncertainPose
 from discofloc_ros.core.localizer import Localizer, Update
 from discofloc_ros.core.matching.grid import Grid
 from discofloc_ros.core.matching.ray_table import RayTable
-from discofloc_ros.core.perception.model import Model
-from discofloc_ros.core.perception.onnx_model import OnnxModel
+from discofloc_ros.core.perception.onnx_model import IMAGE_FILE
+from discofloc_ros.core.perception.prediction import Predictor
 from discofloc_ros.io.messages.transforms import stamp_ns
 from discofloc_ros.io.model_folder import read_predictor
-from discofloc_ros.ros.background import Background
 from discofloc_ros.ros.camera_feed import Capture
 from discofloc_ros.ros.log import Log
+from discofloc_ros.ros.map_loader import MapLoader
 from discofloc_ros.ros.node_settings import FlocSettings
-from discofloc_ros.ros.table_source import TableSource
 
 _IMAGES_KEPT = 16
 _IDLE_S = 0.3
@@ -63,24 +63,28 @@ class Worker:
         lose: Callable[[], None],
     ) -> None:
         self._settings, self._log, self._report, self._idle = settings, log, report, idle
-        self._lose, self._tables = lose, TableSource(log)
+        self._lose = lose
+        self._maps = MapLoader(log, partial(self._order, "map"), self._take_grid, self._take_table)
         self._captures: deque[Capture] = deque(maxlen=_IMAGES_KEPT)
         self._orders: deque[tuple[str, Callable[[], None]]] = deque()
         self._wake, self._running = threading.Event(), True
-        self._model: Model | OnnxModel | None = None
+        self._model: Predictor | None = None
         self._localizer: Localizer | None = None
-        self._waiting_plan: tuple[FloorPlan, bool] | None = None
-        self._loading: Background | None = None
         self._seed: Seed | None = None
         self._model_due_s = 0.0
         self._reporting = threading.Lock()
         self._forced = self._superseded = False
         self.model_fault = ""
+        if settings.model and (Path(settings.model) / IMAGE_FILE).exists():
+            # ONNX Runtime holds the GIL while it loads, with TensorRT for minutes. That would
+            # starve a bond, but a lifecycle manager waits for a node that is being configured.
+            log.info("loading the ONNX model; TensorRT's first start takes minutes")
+            self._load_model()
         threading.Thread(target=self._run, name="inference", daemon=True).start()
 
     @property
     def device(self) -> str:
-        return self._model.runs_on if self._model else ""
+        return self._model.runs_on if self._model else ""  # type: ignore[attr-defined]
 
     @property
     def has_table(self) -> bool:
@@ -91,10 +95,10 @@ class Worker:
         self._wake.set()
 
     def set_plan(self, plan: FloorPlan, table_expected: bool) -> None:
-        self._order("map", partial(self._take_plan, plan, table_expected))
+        self._order("map", partial(self._maps.request, plan, table_expected))
 
     def offer_table(self, content: bytes) -> None:
-        self._tables.published = content
+        self._maps.tables.published = content
 
     def restart(self, seed: Seed | None) -> None:
         """From a pose, or from anywhere. In that case the work under way is never reported."""
@@ -123,14 +127,14 @@ class Worker:
                 with self._log.guard(source):
                     order()
             with self._log.guard("map"):
-                self._load_plan()
+                if self._model is not None:
+                    self._maps.start(self._model.device)  # type: ignore[attr-defined]
             with self._log.guard("inference"):
                 self._process()
             with self._log.guard("display"):
                 self._idle()
             self._wake.wait(_IDLE_S)
-        if self._loading is not None:
-            self._loading.cancel()
+        self._maps.cancel()
 
     def _load_model(self) -> None:
         """Tries again now and then: the network for the backbone's download may come up late."""
@@ -146,34 +150,12 @@ class Worker:
         gc.freeze()
         self._log.info(f"running {self._model.config.backbone} on device {self.device}")
 
-    def _take_plan(self, plan: FloorPlan, table_expected: bool) -> None:
-        self._waiting_plan = plan, table_expected
-
-    def _load_plan(self) -> None:
-        """The old map stays in use meanwhile, for as long as it looks like the new one."""
-        if self._waiting_plan is None or self._model is None:
-            return
-        (plan, table_expected), device = self._waiting_plan, self._model.device
-        self._waiting_plan = None
-
-        def load(job: Background) -> None:
-            grid = Grid(plan, device)
-            self._order("map", partial(self._take_grid, job, grid))
-            table = self._tables.table_for(grid, table_expected, job)
-            self._order("map", partial(self._take_table, job, table))
-
-        if self._loading is not None:
-            self._loading.cancel()
-        self._loading = Background(self._log, load)
-
-    def _take_grid(self, job: Background, grid: Grid) -> None:
-        if job is self._loading and self._localizer and not self._localizer.would_hold_on(grid):
+    def _take_grid(self, grid: Grid) -> None:
+        """The old map stays in use while the table is made, if it looks like the new one."""
+        if self._localizer and not self._localizer.would_hold_on(grid):
             self._leave_the_old_map()
 
-    def _take_table(self, job: Background, table: RayTable) -> None:
-        if job is not self._loading:
-            return
-        self._loading = None
+    def _take_table(self, table: RayTable) -> None:
         if self._localizer is not None:
             self._localizer = self._localizer.on_another_map(table)
             return
@@ -186,7 +168,7 @@ class Worker:
         self._lose()
 
     def _restart(self, seed: Seed | None) -> None:
-        if seed and self._localizer and (self._waiting_plan or self._is_loading):
+        if seed and self._localizer and self._maps.is_busy:
             self._leave_the_old_map()  # The pose is meant for the new one.
         if self._localizer is None:
             self._seed = seed
@@ -194,10 +176,6 @@ class Worker:
             self._localizer.reset()
         else:
             self._localizer.reset(seed.base_in_map, seed.base_in_odom)
-
-    @property
-    def _is_loading(self) -> bool:
-        return self._loading is not None and not self._loading.failed
 
     def _process(self) -> None:
         """The cheap step for every image that waits, the costly one for the newest."""

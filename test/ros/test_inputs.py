@@ -138,9 +138,13 @@ def test_an_initial_pose_of_any_stamp_is_accepted_and_an_old_one_is_carried_forw
         robot.park_until(now, lambda count=count: len(robot.poses) > count and robot.localized)
         assert pose_of(robot.poses[-1]) == pytest.approx(demo.truth[32], abs=0.25)
 
+    def ask():
+        # An image that was already on its way may use up the first request.
+        robot.call(Empty, "request_nomotion_update")
+        robot.show(now)
+
     asked_ns = time.time_ns()
-    robot.call(Empty, "request_nomotion_update")
-    robot.park_until(now, lambda: stamp_ns(robot.poses[-1]) > asked_ns, "an update at rest")
+    wait_for(lambda: stamp_ns(robot.poses[-1]) > asked_ns, "an update at rest", ask, 0.5)
 
 
 def test_the_fix_survives_an_edited_map_but_not_another_building(robot, demo):

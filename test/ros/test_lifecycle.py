@@ -4,6 +4,7 @@ import time
 import pytest
 from bond.msg import Status
 from lifecycle_msgs.msg import Transition
+from lifecycle_msgs.srv import ChangeState
 from nav2_msgs.srv import SetInitialPose
 from rcl_interfaces.srv import DescribeParameters, GetParameters, SetParameters
 from rclpy.parameter import Parameter
@@ -46,6 +47,31 @@ def test_a_lifecycle_manager_and_a_simple_commander_run_it_three_times_over(robo
     manager.shutdown()
     assert node.interrupt() == helper.interrupt() == 0
     assert "Traceback" not in node.log + helper.log
+
+
+RAISES_AS_ON_HUMBLE = """
+from rclpy.lifecycle import LifecycleNodeMixin as Mixin
+change = Mixin._LifecycleNodeMixin__change_state
+def strict(self, number):
+    if number not in [transition[0] for transition in self._state_machine.available_transitions]:
+        self._state_machine.trigger_transition_by_id(number, True)
+    return change(self, number)
+Mixin._LifecycleNodeMixin__change_state = strict
+"""
+
+
+def test_an_invalid_transition_is_refused_and_a_valid_one_still_works(robot):
+    node = robot.start("ray_table_node", preamble=RAISES_AS_ON_HUMBLE)
+    wait_for(lambda: robot.state("ray_table") == "active")
+    assert not any(robot.transit("ray_table", number) for number in (CONFIGURE, CLEANUP, 0, 200))
+    for label, allowed in (("activate", False), ("nonsense", False), ("deactivate", True)):
+        reply = robot.call(
+            ChangeState, "ray_table/change_state", transition=Transition(label=label)
+        )
+        assert reply.success == allowed
+    assert robot.state("ray_table") == "inactive"
+    assert "is not possible while active" in node.log
+    assert "Traceback" not in node.log
 
 
 def test_a_pose_given_while_inactive_is_kept_and_survives_a_cleanup(robot, demo):
@@ -138,6 +164,15 @@ def test_follows_simulated_time_even_when_it_starts_over(robot, demo):
             )
 
         wait_for(tf_is_current, f"TF near second {start_s}", tick, every_s=0.1)
+
+
+def test_without_a_clock_tf_still_stops_with_the_camera_and_the_log_names_the_clock(robot, demo):
+    node = robot.start("floc_node", use_sim_time=True, image_timeout=2)
+    robot.send_map(demo.plan)
+    robot.place(demo.frames[0], demo.truth[0])
+    wait_for(lambda: not robot.localized, "TF to stop without images")
+    wait_for(lambda: "waiting for /clock: use_sim_time is true" in node.log)
+    robot.park_until(demo.frames[0], lambda: robot.localized, "TF to resume")
 
 
 @pytest.mark.parametrize("executable", ["floc_node", "ray_table_node"])
