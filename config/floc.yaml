@@ -52,8 +52,6 @@
     # camera_mount: [0.1, 0.0, 0.5, 0.0, 0.0, 0.0]
 
     # --- Model
-    # The most CPU threads that may compute
-    threads: 4
     # A model folder, in place of the shipped model
     model: ""
     # A local copy of the model's backbone, in place of the hub

@@ -9,6 +9,7 @@ import yaml
 from packaging.requirements import Requirement
 
 from discofloc_ros.io.model_folder import SHIPPED_MODEL
+from discofloc_ros.ros.launching.values import declared_in
 from discofloc_ros.ros.node_settings import FlocSettings, RayTableSettings
 from testbed import ROOT
 
@@ -22,7 +23,30 @@ def test_the_parameter_file_holds_every_parameter_with_its_default_and_descripti
     }
     defaults = {name: field.default for name, field in fields.items() if field.default is not None}
     assert yaml.safe_load(text)["/**"]["ros__parameters"] == defaults
-    assert all(f"# {field.description}\n" in text for field in fields.values())
+    described = {name: field.description for name, field in fields.items()}
+    declared = declared_in(ROOT / "config/floc.yaml")
+    assert {n: d.description for n, d in declared.items() if n != "use_sim_time"} == described
+    assert all(declared[name].kind is type(default) for name, default in defaults.items())
+    assert all(text.count(f" {name}: ") == 1 for name in fields)
+
+
+def test_the_launch_files_parts_need_nothing_from_the_venv():
+    absent = "import sys; sys.modules.update(torch=None, pydantic=None, safetensors=None)"
+    code = f"{absent}; import discofloc_ros.ros.launching.parameter_file"
+    subprocess.run([sys.executable, "-c", code], cwd=ROOT, check=True)
+
+
+def test_rosdep_installs_every_ros_package_that_is_imported_or_launched():
+    sources = [*ROOT.glob("discofloc_ros/ros/**/*.py"), *ROOT.glob("launch/*.py")]
+    pattern = r'^ *(?:from|import) (\w+)|package="(\w+)"|optional_type\("(\w+)'
+    found = (re.findall(pattern, path.read_text(), re.MULTILINE) for path in sources)
+    used = {"".join(groups) for matches in found for groups in matches}
+    listed = re.findall(
+        r"<exec_depend>(?:python3-)?(\w+?)(?:_py)?<", (ROOT / "package.xml").read_text()
+    )
+    from_elsewhere = {"discofloc_ros", "torch", "pydantic", "grid_map_msgs", "cv2"}
+    assert "rviz2" in used
+    assert used - set(listed) - from_elsewhere - sys.stdlib_module_names == set()
 
 
 def test_no_requirement_would_replace_a_robots_numpy_scipy_torch_or_opencv():
