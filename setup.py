@@ -22,13 +22,32 @@ setup(
         (f"share/{NAME}/config", glob("config/*")),
     ],
     install_requires=[line for line in REQUIREMENTS if not line.startswith("#")],
+    # Only `standalone` may replace a robot's NumPy: 1.21.5 on Humble, which has Python 3.10, and
+    # 1.26.4 on Jazzy. Later releases of what is capped here ask for a newer one, and so does every
+    # ONNX Runtime that can run our models on Humble. There it is installed with --no-deps.
     extras_require={
-        "standalone": ["numpy", "opencv-python-headless", "scipy", "torch"],
-        "train": ["moderngl", "shapely>=2", "trimesh>=4.6"],
+        "standalone": [
+            "numpy",
+            "onnxruntime; python_version < '3.11'",
+            "opencv-python-headless",
+            "scipy",
+            "torch",
+        ],
+        "train": [
+            "moderngl",
+            "shapely>=2,<2.3",
+            "trimesh>=4.6",
+            "trimesh<5; python_version < '3.11'",
+        ],
         "plan": ["ezdxf>=1.1", "pypdfium2>=4.30"],
-        "export": ["onnx", "onnxscript"],
-        "onnx": ["onnxruntime"],
-        "test": ["pytest", "reportlab"],
+        "export": [
+            "ml_dtypes<0.6",
+            "onnx<1.25",
+            "onnx<1.18; python_version < '3.11'",
+            "onnxscript",
+        ],
+        "onnx": ["onnxruntime; python_version >= '3.11'"],
+        "test": ["pytest>=7", "reportlab"],
     },
     entry_points={
         "console_scripts": [

@@ -30,8 +30,9 @@ jobs:
           apt-get install -y python3-venv libegl1 libgl1-mesa-dri \
             "ros-$ROS_DISTRO-cv-bridge" "ros-$ROS_DISTRO-grid-map-msgs"
           python3 -m venv --system-site-packages /opt/venv
-          /opt/venv/bin/pip install torch "setuptools<80" moderngl trimesh shapely ezdxf pypdfium2 reportlab \
-            -r src/discofloc_ros/requirements.txt
+          /opt/venv/bin/pip install torch "setuptools<80" "./src/discofloc_ros[plan,train,test]"
+          # The tests use the copy that colcon builds.
+          /opt/venv/bin/pip uninstall -y discofloc_ros
       - name: Build and test
         run: |
           . "/opt/ros/$ROS_DISTRO/setup.bash"
