@@ -16,9 +16,10 @@ from discofloc_ros.core.device import choose_device
 from discofloc_ros.core.errors import InputError
 from discofloc_ros.core.geometry.floor_plan import FloorPlan
 from discofloc_ros.io.messages.optics import Optics
+from discofloc_ros.io.messages.pairing import Capture
 from discofloc_ros.io.messages.transforms import NS_PER_S, frame_name, stamp_ns
 from discofloc_ros.ros import conversions
-from discofloc_ros.ros.camera_feed import CameraFeed, Capture
+from discofloc_ros.ros.camera_feed import CameraFeed
 from discofloc_ros.ros.displays import Displays
 from discofloc_ros.ros.endpoints import LATCHED
 from discofloc_ros.ros.health import SEARCHING, Condition, Health

@@ -19,9 +19,9 @@ from discofloc_ros.core.matching.grid import Grid
 from discofloc_ros.core.matching.ray_table import RayTable
 from discofloc_ros.core.perception.onnx_model import IMAGE_FILE
 from discofloc_ros.core.perception.prediction import Predictor
+from discofloc_ros.io.messages.pairing import Capture
 from discofloc_ros.io.messages.transforms import stamp_ns
 from discofloc_ros.io.model_folder import read_predictor
-from discofloc_ros.ros.camera_feed import Capture
 from discofloc_ros.ros.log import Log
 from discofloc_ros.ros.map_loader import MapLoader
 from discofloc_ros.ros.node_settings import FlocSettings
