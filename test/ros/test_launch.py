@@ -127,6 +127,14 @@ def test_an_argument_that_the_including_file_shares_stays_set(robot):
     assert "still false" in launched.log
 
 
+def test_a_delayed_include_unsets_nothing(robot):
+    ours = OURS.format('<arg name="autostart" value="false"/>')
+    later = f'<timer period="0.1">{ours}<log message="still $(var autostart)"/></timer>'
+    launched = launch_together(robot, f'<arg name="autostart" default="false"/>{later}')
+    assert parameters(robot, "floc", "autostart") == [False]
+    assert "still false" in launched.log
+
+
 def test_dead_nodes_come_back_with_the_map_that_was_loaded_last(robot, demo):
     launched = launch(robot, f"map:={demo.map_file}", "image:=/image", "use_respawn:=True")
     wait_for(lambda: robot.state("ray_table") == "active")

@@ -37,6 +37,7 @@ class Scope:
         self._set_outside = {
             self._text(action.name)
             for _, actions in levels[first + 1 :]
+            if isinstance(actions, list | tuple)  # Looking into a generator would use it up.
             for action in actions
             if isinstance(action, DeclareLaunchArgument | SetLaunchConfiguration)
         }
@@ -53,6 +54,8 @@ class Scope:
         settings = self._context.launch_configurations
         meant = _SHARED.union(*self._passed) if self._passed else set(names)
         taken = {name: settings[name] for name in names if name in meant and name in settings}
+        if len(self._passed) < 2:
+            return taken  # We are on our own, or in a timer, which hides who else has an argument.
         for name in taken.keys() & self.passed_directly.keys() - self._set_outside - _SHARED:
             parts = normalize_to_list_of_substitutions(self.passed_directly[name])
             if not any(isinstance(part, LaunchConfiguration) for part in parts):
