@@ -11,8 +11,9 @@ from discofloc_ros.io.recordings.folder import FolderRecording
 from discofloc_ros.learning.world import polygon
 from discofloc_ros.learning.world.architect import random_layout
 from discofloc_ros.learning.world.building import random_building
-from discofloc_ros.learning.world.catalog import DEBIAN_FURNITURE, load_catalog
-from discofloc_ros.learning.world.mesh import NORMAL, Surface
+from discofloc_ros.learning.world.catalog import DEBIAN_FURNITURE, Catalog, load_catalog
+from discofloc_ros.learning.world.catalog_file import read_catalog, write_catalog
+from discofloc_ros.learning.world.mesh import NORMAL, Material, Surface, box
 from discofloc_ros.learning.world.renderer import Renderer
 
 KINDS = "home", "office", "shop", "warehouse", "mansion"
@@ -114,6 +115,19 @@ def test_held_out_furniture_and_textures_are_none_of_trainings(tmp_path):
     assert shapes[1]
     assert not shapes[0] & shapes[1]
     assert not layers[0] & layers[1]
+
+
+def test_a_stored_catalogue_keeps_its_meshes_and_the_kind_and_number_of_each_texture(tmp_path):
+    catalog = Catalog()
+    for kind, level in (("wood", 40), ("other", 90), ("wood", 200)):
+        catalog.textures.add(kind, np.full((8, 8, 3), (level, 100, 0), np.uint8))
+    chair = box((-0.2, 0.2), (-0.3, 0.3), (0, 0.9), Material(layer=3))
+    catalog.pieces["chair"].append(chair)
+    write_catalog(tmp_path / "catalog.npz", catalog)
+    read = read_catalog(tmp_path / "catalog.npz")
+    assert read.textures.by_kind == catalog.textures.by_kind
+    assert np.allclose(read.textures.layers, catalog.textures.layers, atol=3)
+    assert np.allclose(read.pieces["chair"], [chair], atol=1e-3)
 
 
 def test_a_generated_drive_can_be_evaluated(discofloc, tmp_path):

@@ -17,6 +17,9 @@ from discofloc_ros.learning.world.renderer import Renderer
 from discofloc_ros.learning.world.sensor import Sensor
 
 _RENDER_WIDTH_PX = 384
+# A fifth are a small robot's, and two fifths are near a person's eyes.
+_HEIGHTS_M = (0.08, 0.3), (0.9, 1.7), (0.15, 1.85), (0.15, 1.85), (0.9, 1.7)
+_ATTENTION = {"corridor": 1.5, "shop": 2, "warehouse": 2}
 
 
 def photograph(
@@ -49,7 +52,7 @@ def _poses(building: Building, count: int, rng: np.random.Generator) -> list[Pos
     weight = (building.clearance_m > 0.25) * (1.0 + layout.openings_mask("door", depth_m=1.2))
     for room in layout.rooms:
         # By area alone, small rooms would hardly be seen.
-        share = (1.5 if room.use == "corridor" else 1) / room.area**0.3
+        share = _ATTENTION.get(room.use, 1) / room.area**0.3
         weight[polygon.cells(room.corners, layout.shape)] *= share
     cells = rng.choice(weight.size, count, p=weight.ravel() / weight.sum())
     poses = []
@@ -68,7 +71,7 @@ def _view(
     camera = Camera.with_field_of_view(_RENDER_WIDTH_PX, height_px, lens)
     tilted = rng.random() < 0.2
     mount = Mount(
-        z=rng.uniform(0.15, 1.85) if rng.random() < 0.75 else rng.uniform(1.0, 1.7),
+        z=rng.uniform(*rng.choice(_HEIGHTS_M)),
         pitch=rng.uniform(-0.4, 0.5) if tilted else rng.normal(0, 0.04),
         roll=rng.normal(0, 0.02),
     )

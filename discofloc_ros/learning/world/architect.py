@@ -15,14 +15,15 @@ from discofloc_ros.learning.world.polygon import Span
 from discofloc_ros.learning.world.rooms import random_rooms, snap
 
 # A mansion is never drawn by chance: it is the style that is kept out of training.
-_SHARES: dict[Kind, float] = {"home": 0.38, "office": 0.5, "shop": 0.07, "warehouse": 0.05}
+_SHARES: dict[Kind, float] = {"home": 0.35, "office": 0.44, "shop": 0.09, "warehouse": 0.12}
 _HEIGHTS_M = {
-    "home": (2.4, 3.0),
-    "office": (2.4, 3.4),
-    "shop": (2.8, 4.2),
-    "warehouse": (4.5, 7.0),
+    "home": (2.35, 3.2),
+    "office": (2.4, 3.7),
+    "shop": (2.7, 5.0),
+    "warehouse": (4.0, 10.0),
     "mansion": (3.8, 4.4),
 }
+_OFTEN_WINDOWLESS = "corridor", "store", "bathroom", "shop", "warehouse"
 
 
 def random_layout(rng: np.random.Generator, kind: Kind | None = None) -> Layout:
@@ -55,7 +56,7 @@ def _shared_span(edge: Pose, length_m: float, other: Room) -> Span | None:
 def _add_doors(layout: Layout, rng: np.random.Generator) -> bool:
     """Joins the rooms, along corridors first. False if one stays cut off."""
     rooms, is_home = layout.rooms, layout.kind == "home"
-    glazing = 0.0 if is_home else float(rng.choice([0, 0.25, 0.6, 1]))
+    glazing = 0.0 if is_home else float(rng.choice([0, 0.25, 0.6, 1, 1.5]))
     group = np.arange(len(rooms))
     walls = [
         (first, second, edge, span)
@@ -77,7 +78,7 @@ def _add_doors(layout: Layout, rng: np.random.Generator) -> bool:
             openings = [replace(door, start=edge @ Pose(at))]
             rest = [(start, at - 0.08), (at + door.width_m + 0.08, end)]
         if rng.random() < glazing * (0.3, 1, 2)[corridors[index]]:
-            sill_m, share = float(rng.choice([0.1, 0.1, 0.9])), rng.uniform(0.3, 1)
+            sill_m, share = float(rng.choice([0.03, 0.1, 0.1, 0.4, 0.9, 1.1])), rng.uniform(0.3, 1)
             top_m = min(layout.height_m - 0.2, rng.uniform(2.1, 3.4))
             openings += [
                 Opening("partition", edge @ Pose(left), right - left, sill_m, top_m)
@@ -94,7 +95,7 @@ def _door(
     layout: Layout, room_m: float, needed: bool, joins_corridors: bool, rng: np.random.Generator
 ) -> Opening:
     """At most `room_m` wide, and not yet placed."""
-    if rng.random() < (0.45 if joins_corridors else 0.22 if layout.kind == "home" else 0.08):
+    if rng.random() < (0.45 if joins_corridors else 0.3 if layout.kind == "home" else 0.08):
         top_m = layout.height_m - float(rng.choice([0.01, 0.3]))
         return Opening("passage", Pose(), snap(min(room_m, rng.uniform(1.2, 5))), 0, top_m)
     width_m = snap(min(room_m, rng.uniform(0.38, 0.5) * layout.door_height_m))
@@ -114,7 +115,7 @@ def _panes(stretch: Span, width_m: float, gap_m: float) -> list[Span]:
 def _add_windows(layout: Layout, rng: np.random.Generator) -> None:
     """Glazes outer walls, and puts doors to unmapped rooms into the walls left blank."""
     sill_m = float(rng.choice([0.15, 0.8, 0.9, 1.0, 1.1, 1.2]))
-    sill_m = {"warehouse": 3.0, "shop": 0.3}.get(layout.kind, sill_m)
+    sill_m = {"warehouse": 0.6 * layout.height_m, "shop": 0.3}.get(layout.kind, sill_m)
     top_m = min(layout.height_m - rng.uniform(0.15, 0.55), sill_m + 2.4)
     width_m, gap_m = rng.uniform(0.8, 1.7), float(rng.choice([0.06, 0.15, 0.6, 1.5]))
     for room in layout.rooms:
@@ -123,7 +124,7 @@ def _add_windows(layout: Layout, rng: np.random.Generator) -> None:
                 continue
             start, end = 0.35 + rng.uniform(0, 0.25) * length_m * (layout.kind == "home"), 0.35
             end = length_m - rng.uniform(end, start)
-            if rng.random() < (0.4 if room.use in ("corridor", "store", "bathroom") else 0.78):
+            if rng.random() < (0.4 if room.use in _OFTEN_WINDOWLESS else 0.78):
                 room.openings += [
                     Opening("window", edge @ Pose(left), right - left, sill_m, top_m)
                     for left, right in _panes((start, end), width_m, gap_m)

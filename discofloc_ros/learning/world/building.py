@@ -18,7 +18,7 @@ from discofloc_ros.learning.world.materials import Materials
 from discofloc_ros.learning.world.mesh import POSITION, SURFACE, Surface, joined
 from discofloc_ros.learning.world.shell import Shell
 
-_LASER_HEIGHT_M = 0.3
+_LASER_HEIGHTS_M = 0.15, 0.35
 
 
 @dataclass(frozen=True)
@@ -48,15 +48,16 @@ class Building:
 
 def random_building(layout: Layout, catalog: Catalog, rng: np.random.Generator) -> Building:
     plan = layout.floor_plan()
-    materials = Materials(catalog.textures, layout.kind == "mansion", rng)
+    materials = Materials(catalog.textures, layout.kind, rng)
     shell = Shell(layout, catalog, materials, rng)
     furnisher = Furnisher(layout, catalog, materials, rng)
+    laser_m = rng.uniform(*_LASER_HEIGHTS_M)
     rooms, in_the_beam, indoors = [], np.zeros(layout.shape, np.uint8), np.zeros(layout.shape, bool)
     for room in layout.rooms:
         parts, furniture = shell.build(room), joined(furnisher.furnish(room))
         solid = joined(parts.solid)
         for mesh in (furniture, solid[solid[:, SURFACE] == Surface.OBJECT]):
-            _draw_laser_slice(in_the_beam, mesh)
+            _draw_laser_slice(in_the_beam, mesh, laser_m)
         furniture = joined([furniture, *furnisher.people(room)])
         light = random_light(room, layout.height_m, shell.glazier.daylight, furniture, rng)
         rooms.append(RoomScene(shell.floor(room), solid, furniture, joined(parts.glass), light))
@@ -68,9 +69,9 @@ def random_building(layout: Layout, catalog: Catalog, rng: np.random.Generator) 
     return Building(layout, rooms, plan, laser_map, clearance_m)
 
 
-def _draw_laser_slice(raster: np.ndarray, mesh: np.ndarray) -> None:
+def _draw_laser_slice(raster: np.ndarray, mesh: np.ndarray, height_m: float) -> None:
     corners = mesh[:, POSITION].reshape(-1, 3, 3)
-    above = corners[..., 2] > _LASER_HEIGHT_M
+    above = corners[..., 2] > height_m
     crossing = corners[above.any(axis=1) & ~above.all(axis=1), :, :2]
     cv2.polylines(raster, list((crossing // polygon.PLAN_RESOLUTION_M).astype(np.int32)), True, 1)
 

@@ -68,8 +68,8 @@ class Dressing:
         """Posters, pictures, boards and notes."""
         rng, parts = self._rng, []
         painting: _Hanging = (
-            rng.uniform((0.3, 0.3), (1, 0.8)).tolist(),
-            ("picture", "picture", "outdoors"),
+            rng.uniform((0.3, 0.3), (1.4, 1.0)).tolist(),
+            ("picture", "picture", "outdoors", "shapes"),
         )
         board: _Hanging = rng.uniform((0.9, 0.9), (2.2, 1.2)).tolist(), ("whiteboard",)
         choices = [painting, painting, _PRINTS[2]] if self._is_home else [painting, *_PRINTS, board]

@@ -7,6 +7,8 @@ import math
 
 import cv2
 import numpy as np
+from scipy import sparse
+from scipy.sparse import csgraph
 
 from discofloc_ros.core.geometry.pose import Pose, wrap
 
@@ -46,17 +48,18 @@ def random_path(
 
 
 def _cheapest_way(toll: np.ndarray, start: np.ndarray, goal: np.ndarray) -> np.ndarray:
-    """Cells (n, 2) from start to goal, by relaxing the whole raster until nothing changes."""
-    cost, before = np.full(toll.shape, np.inf), np.zeros(toll.shape)
-    cost[tuple(goal)] = 0
-    while not np.array_equal(cost, before):
-        before = cost
-        for move in _MOVES:
-            cost = np.minimum(cost, np.roll(cost, move, (0, 1)) + toll * math.hypot(*move))
-    way = [start]
-    while cost[tuple(way[-1])] > 0:
-        way.append(min(way[-1] + _MOVES, key=lambda cell: cost[tuple(cell)]))
-    return np.array(way)
+    """Cells (n, 2) from start to goal."""
+    toll = np.pad(toll, 1, constant_values=np.inf)
+    cells = np.flatnonzero(np.isfinite(toll))
+    neighbours = cells[:, None] + np.array(_MOVES) @ (toll.shape[1], 1)
+    costs = toll.ravel()[neighbours] * np.hypot(*np.transpose(_MOVES))
+    edges = cells.repeat(len(_MOVES)), neighbours.ravel()
+    graph = sparse.csr_matrix((costs.ravel(), edges), (toll.size, toll.size))
+    first, last = (np.ravel_multi_index(tuple(cell + 1), toll.shape) for cell in (start, goal))
+    towards_goal, way = csgraph.dijkstra(graph, indices=last, return_predecessors=True)[1], [first]
+    while way[-1] != last:
+        way.append(towards_goal[way[-1]])
+    return np.column_stack(np.unravel_index(way, toll.shape)) - 1
 
 
 def noisy_odometry(path: list[Pose], rng: np.random.Generator) -> list[Pose]:

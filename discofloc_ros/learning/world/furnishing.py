@@ -11,7 +11,8 @@ from discofloc_ros.learning.world import joinery, polygon
 from discofloc_ros.learning.world.catalog import Catalog
 from discofloc_ros.learning.world.layout import Layout, Room, Side
 from discofloc_ros.learning.world.materials import Materials
-from discofloc_ros.learning.world.mesh import POSITION, placed
+from discofloc_ros.learning.world.mesh import COLOUR, POSITION, placed
+from discofloc_ros.learning.world.racking import Racking
 
 # For each use of a room: what stands along its walls, and what in its middle.
 _ROLES = {
@@ -22,15 +23,15 @@ _ROLES = {
     "dining": ("counter cabinet shelves plant chair standing", "table table chair"),
     "office": (
         "table table table shelves shelves cabinet counter storage cartons plant pole",
-        "table table table chair cartons pole",
+        "table table table table chair chair cartons pole screen counter plant",
     ),
     "workshop": ("table shelves cabinet standing cartons counter", "table standing cartons"),
     "store": ("shelves shelves storage cartons cabinet", "cartons shelves"),
     "corridor": ("cabinet counter chair plant cartons pole sofa", "small"),
-    "shop": ("shelves shelves shelves counter", "counter cartons standing table"),
-    "warehouse": ("rack rack cartons", "cartons standing"),
+    "shop": ("display display display display counter", "counter cartons pallet standing table"),
+    "warehouse": ("rack rack pallet cartons cabinet", "pallet pallet pallet cartons standing"),
 }
-_AISLES = {"shop": "shelves", "warehouse": "rack"}
+_AISLES = {"shop": "display", "warehouse": "rack"}
 
 
 class Furnisher:
@@ -43,18 +44,23 @@ class Furnisher:
         self.footprints = np.zeros(layout.shape, bool)
         doors = layout.openings_mask("door", "passage", "closed_door", "locked_door", depth_m=0.9)
         self._reserved = layout.floor_plan().walls | doors
-        self._fullness = rng.uniform(0.6, 1.6)
+        self._fullness = rng.uniform(0.5, 2.2 if layout.kind == "office" else 1.6)
+        self._racking = Racking(layout.height_m, materials, rng)
 
     def furnish(self, room: Room) -> list[np.ndarray]:
         rng, parts = self._rng, []
         along_walls, in_the_middle = (roles.split() for roles in _ROLES[room.use])
         fullness = self._fullness * rng.uniform(0.6, 1.2) * (0.06 if room.use == "corridor" else 1)
         for side in room.sides(self._layout.half_wall_m):
-            parts += self._line(side, along_walls, fullness)
+            # A shop lines a wall with shelves from end to end; a warehouse leaves many bare.
+            lined = {"shop": 2, "warehouse": rng.random() ** 2}.get(room.use, 1)
+            parts += self._line(side, along_walls, lined * fullness)
         inner = polygon.inset(room.corners, 0.55)
         if room.use in _AISLES:
-            parts += self._aisles(polygon.inset(room.corners, 2.4), _AISLES[room.use])
-        per_m2 = fullness / (25 if room.use in _AISLES else 4)
+            parts += self._aisles(
+                polygon.inset(room.corners, rng.uniform(1.8, 3)), _AISLES[room.use]
+            )
+        per_m2 = fullness / {"shop": 25, "warehouse": 12}.get(room.use, 4)
         for _ in range(rng.poisson(per_m2 * polygon.area(inner))):
             yaw = rng.integers(4) * math.pi / 2 if rng.random() < 0.7 else rng.uniform(0, math.tau)
             role, (x, y) = str(rng.choice(in_the_middle)), polygon.random_point(inner, rng)
@@ -69,20 +75,23 @@ class Furnisher:
         return parts
 
     def _aisles(self, area: np.ndarray, role: str) -> list[np.ndarray]:
-        parts: list[np.ndarray] = []
+        """Rows that run either way. A warehouse's fill only a part of its floor."""
+        rng, parts = self._rng, []
         if len(area) == 0:
-            return parts
-        (left, low), (right, high) = area.min(0), area.max(0)
-        for y in np.arange(
-            low + 0.5, high, self._rng.uniform(3.4, 4.4) / (1 if role == "rack" else 1.6)
-        ):
-            x = left
-            while x < right - 1:
-                piece = self._piece(role)
-                width_m = np.ptp(piece[:, 0])
-                if polygon.contains(area, np.array([x + width_m / 2, y])):
-                    parts += self._put(role, piece, Pose(x + width_m / 2, y))
-                x += width_m + 0.03 + 1.5 * (self._rng.random() < 0.12)
+            return []
+        turn = Pose(yaw=rng.integers(4) * math.pi / 2)
+        area = turn.inverse().apply(area)
+        low, high = area.min(0), area.max(0)
+        if role == "rack":
+            high = low + (high - low) * rng.uniform(0.25, 1.4, 2).clip(max=1)
+        width_m, depth_m = np.ptp(self._piece(role)[:, :2], axis=0) + 0.02
+        faces = (0, math.pi) if role == "display" else (0,)
+        for y in np.arange(low[1] + 0.5, high[1], len(faces) * depth_m + rng.uniform(1.1, 2.8)):
+            for x in np.arange(low[0] + width_m / 2, high[0] - width_m / 2, width_m):
+                if polygon.contains(area, np.array([x, y])) and rng.random() > 0.1:
+                    for yaw in faces:
+                        pose = turn @ Pose(x, y, yaw) @ Pose(y=-depth_m / 2)
+                        parts += self._put(role, self._piece(role), pose)
         return parts
 
     def _line(self, side: Side, roles: list[str], fullness: float) -> list[np.ndarray]:
@@ -116,17 +125,25 @@ class Furnisher:
     def _piece(self, role: str) -> np.ndarray:
         rng, materials, meshes = self._rng, self._materials, self._catalog.pieces.get(role)
         if meshes and (role not in ("table", "small", "hung") or rng.random() < 0.5):
-            return meshes[rng.integers(len(meshes))]
-        if role in ("table", "shelves", "pole"):
+            return self._varied(meshes[rng.integers(len(meshes))])
+        if role in ("table", "shelves", "pole", "screen"):
             return getattr(joinery, role)(materials, rng)
-        if role == "rack":
-            return joinery.rack(materials, rng, self._layout.height_m - rng.uniform(0.8, 1.5))
+        if role in ("rack", "pallet", "display"):
+            return getattr(self._racking, role)()
         if role == "small" and rng.random() < 0.35:
             return joinery.monitor(materials, rng)
         if role in ("small", "cartons", "chair"):
             return joinery.cartons(materials, rng, 0.35 if role == "small" else 0.65)
         heights_m = (1.2, 2.2) if role in ("cabinet", "storage") else (0.6, 0.95)
         return joinery.cabinet(materials, rng, rng.uniform(*heights_m))
+
+    def _varied(self, mesh: np.ndarray) -> np.ndarray:
+        """In another size and colour, so that a network cannot learn the catalogue by heart."""
+        rng, varied = self._rng, mesh.copy()
+        varied[:, POSITION] *= rng.lognormal(0, (0.1, 0.07, 0.04))
+        if rng.random() < 0.5:
+            varied[:, COLOUR] *= rng.uniform(0.4, 1) * rng.uniform(0.7, 1, 3)
+        return varied
 
     def _put(self, role: str, piece: np.ndarray, pose: Pose) -> list[np.ndarray]:
         """The piece with its clutter, or nothing if its place is taken."""

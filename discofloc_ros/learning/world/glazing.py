@@ -121,10 +121,9 @@ class Glazier:
             parts.append(sheet(x, half - 0.02, (rng.uniform(*z), z[1]), blind))
         if rng.random() < (0.45 if self._layout.kind == "home" else 0.08):
             curtain = materials.cloth("folds", glow=0.05 * self.daylight)
-            for at in x:
-                parts.append(
-                    sheet((at - 0.2, at + rng.uniform(0.1, 0.3)), -0.12, (0.1, z[1] + 0.1), curtain)
-                )
+            drawn_m = rng.uniform(0.1, 0.3) if rng.random() < 0.7 else (x[1] - x[0]) / 2
+            for span in ((x[0] - 0.2, x[0] + drawn_m), (x[1] - drawn_m, x[1] + 0.2)):
+                parts.append(sheet(span, -0.12, (0.1, z[1] + 0.1), curtain))
         if 0.5 < z[0] < 2:
             parts.append(box(x, (-0.1, 0), (z[0] - 0.03, z[0]), self.frame, Surface.WALL))
             parts += [self._dressing.fixed("radiator", middle, 0.12)] if rng.random() < 0.4 else []

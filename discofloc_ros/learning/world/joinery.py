@@ -8,17 +8,13 @@ import numpy as np
 
 from discofloc_ros.core.geometry.pose import Pose
 from discofloc_ros.learning.world.materials import Materials
-from discofloc_ros.learning.world.mesh import Material, Surface, box, placed, prism
+from discofloc_ros.learning.world.mesh import Material, Surface, box, centred, placed, prism
 
 _DARK = Material(colour=(0.12, 0.12, 0.13))
 
 
-def _centred(length_m: float) -> tuple[float, float]:
-    return -length_m / 2, length_m / 2
-
-
 def shelves(materials: Materials, rng: np.random.Generator) -> np.ndarray:
-    x, y = _centred(rng.uniform(0.6, 2.0)), _centred(rng.uniform(0.28, 0.5))
+    x, y = centred(rng.uniform(0.6, 2.0)), centred(rng.uniform(0.28, 0.5))
     height, board = rng.uniform(0.9, 2.3), materials.board()
     parts = [box((at - 0.01, at + 0.01), y, (0, height), board) for at in x]
     if rng.random() < 0.6:
@@ -41,7 +37,7 @@ def shelves(materials: Materials, rng: np.random.Generator) -> np.ndarray:
 
 def cabinet(materials: Materials, rng: np.random.Generator, height_m: float) -> np.ndarray:
     doors = rng.integers(1, 5)
-    x, y = _centred(doors * rng.uniform(0.4, 0.6)), _centred(rng.uniform(0.35, 0.6))
+    x, y = centred(doors * rng.uniform(0.4, 0.6)), centred(rng.uniform(0.35, 0.6))
     board = materials.board()
     parts = [box(x, (y[0] + 0.02, y[1]), (0, height_m), board)]
     parts.append(box(x, (y[0] + 0.015, y[0] + 0.02), (0.01, height_m - 0.01), _DARK))
@@ -57,7 +53,7 @@ def cabinet(materials: Materials, rng: np.random.Generator, height_m: float) -> 
 
 
 def table(materials: Materials, rng: np.random.Generator) -> np.ndarray:
-    x, y = _centred(rng.uniform(1.1, 2.2)), _centred(rng.uniform(0.6, 0.9))
+    x, y = centred(rng.uniform(1.1, 2.2)), centred(rng.uniform(0.6, 0.9))
     top, board, legs = rng.uniform(0.7, 0.78), materials.board(), materials.board()
     parts = [box(x, y, (top - 0.03, top), board)]
     for left, front in itertools.product((x[0], x[1] - 0.05), (y[0], y[1] - 0.05)):
@@ -68,17 +64,26 @@ def table(materials: Materials, rng: np.random.Generator) -> np.ndarray:
 
 
 def monitor(materials: Materials, rng: np.random.Generator) -> np.ndarray:
-    x, depth = _centred(rng.uniform(0.36, 0.6)), float(rng.choice([0.04, 0.04, 0.35]))
+    x, depth = centred(rng.uniform(0.36, 0.6)), float(rng.choice([0.04, 0.04, 0.35]))
     case = _DARK if rng.random() < 0.6 else Material(colour=(0.8, 0.8, 0.75))
     screen = _DARK if rng.random() < 0.6 else materials.stretched("poster", glow=0.8)
     return np.concatenate(
         [
             box(x, (0, depth), (0.1, 0.45), case),
             box((x[0] + 0.025, x[1] - 0.025), (-0.003, 0), (0.13, 0.425), screen),
-            box(_centred(0.08), (0.01, 0.04), (0, 0.1), case),
-            box(_centred(0.44), (-0.28, -0.14), (0, 0.025), case),
+            box(centred(0.08), (0.01, 0.04), (0, 0.1), case),
+            box(centred(0.44), (-0.28, -0.14), (0, 0.025), case),
         ]
     )
+
+
+def screen(materials: Materials, rng: np.random.Generator) -> np.ndarray:
+    """A partition between desks, or a board on legs: it looks like a wall, and is on no plan."""
+    x, top = centred(rng.uniform(0.8, 2)), rng.uniform(1.1, 1.9)
+    face = materials.cloth() if rng.random() < 0.7 else materials.stretched("whiteboard", "poster")
+    parts = [box(x, centred(0.04), (float(rng.choice([0.05, 0.05, 0.7])), top), face)]
+    parts += [box((at - 0.02, at + 0.02), centred(0.06), (0, top), _DARK) for at in x]
+    return np.concatenate(parts)
 
 
 def cartons(materials: Materials, rng: np.random.Generator, largest_m: float) -> np.ndarray:
@@ -86,23 +91,9 @@ def cartons(materials: Materials, rng: np.random.Generator, largest_m: float) ->
     parts, top = [], 0.0
     for _ in range(rng.integers(1, 4)):
         width, depth, height = largest_m * rng.uniform((0.5, 0.4, 0.05), (1, 0.8, 0.7))
-        carton = box(_centred(width), _centred(depth), (0, height), materials.goods())
+        carton = box(centred(width), centred(depth), (0, height), materials.goods())
         parts.append(placed(carton, Pose(yaw=rng.normal(0, 0.2)), top))
         top += height
-    return np.concatenate(parts)
-
-
-def rack(materials: Materials, rng: np.random.Generator, height_m: float) -> np.ndarray:
-    """A bay of a warehouse, with loaded pallets."""
-    x, y, steel = _centred(2.7), _centred(1.1), materials.board()
-    posts = itertools.product((x[0], x[1] - 0.08), (y[0], y[1] - 0.08))
-    parts = [box((at, at + 0.08), (on, on + 0.08), (0, height_m), steel) for at, on in posts]
-    for level in np.arange(0.12, height_m - 1, 1.4):
-        parts.append(box(x, y, (level - 0.1, level), steel))
-        for left in (-1.25, -0.4, 0.45):
-            if rng.random() < 0.8:
-                z = level, level + rng.uniform(0.4, 1.15)
-                parts.append(box((left, left + 0.8), _centred(1.0), z, materials.goods()))
     return np.concatenate(parts)
 
 

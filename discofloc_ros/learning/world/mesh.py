@@ -64,6 +64,10 @@ def _vertices(
     return vertices
 
 
+def centred(length_m: float) -> Span:
+    return -length_m / 2, length_m / 2
+
+
 def box(
     x: Span, y: Span, z: Span, material: Material, surface: Surface = Surface.OBJECT
 ) -> np.ndarray:

@@ -11,7 +11,7 @@ _ROW, _COLUMN = np.mgrid[:SIDE, :SIDE]
 
 
 def noise(rng: np.random.Generator, falloff: float, stretch: float = 1.0) -> np.ndarray:
-    """Of unit spread; a larger falloff makes it smoother, and a stretch draws it out upwards."""
+    """Of unit variance; a larger falloff makes it smoother, and a stretch draws it out upwards."""
     frequency = np.hypot(np.fft.fftfreq(SIDE)[:, None] * stretch, np.fft.rfftfreq(SIDE)) + 0.002
     real, imaginary = rng.standard_normal((2, *frequency.shape))
     field = np.fft.irfft2((real + 1j * imaginary) / frequency**falloff)
@@ -74,6 +74,42 @@ def folds(rng: np.random.Generator) -> np.ndarray:
     """Of a curtain, or the ribs of a radiator."""
     phase = _COLUMN * rng.integers(8, 22) / SIDE + rng.choice([0, 0.25]) * noise(rng, 2, 20)
     return 0.95 - rng.uniform(0.2, 0.5) * np.sin(np.pi * phase) ** 4
+
+
+def concrete(rng: np.random.Generator) -> np.ndarray:
+    """Or stone, or worn lino: mottled at every scale, and perhaps veined."""
+    mottle = rng.uniform(0.02, 0.1) * noise(rng, rng.uniform(0.9, 1.6), rng.choice([1, 1, 5]))
+    veins = np.exp(-((noise(rng, 1.8) / 0.05) ** 2)) * rng.choice([0, 0, 0.25])
+    slabs = int(rng.integers(1, 4))
+    return (0.78 + mottle - veins) * _blocks(rng, slabs, slabs, False)
+
+
+def wallpaper(rng: np.random.Generator) -> np.ndarray:
+    """Stripes, checks or dots in two near colours."""
+    across, down = (
+        np.sin(2 * np.pi * axis * rng.integers(2, 24) / SIDE) for axis in (_COLUMN, _ROW)
+    )
+    motif = [across, across * down, across + down, np.maximum(across, down)][rng.integers(4)]
+    ground = rng.uniform(0.6, 0.95) * rng.uniform(0.85, 1, 3)
+    ink = ground * rng.uniform(0.5, 0.95) * rng.uniform(0.85, 1, 3)
+    return np.where((motif > rng.uniform(-0.3, 0.8))[..., None], ink, ground)
+
+
+def shapes(rng: np.random.Generator) -> np.ndarray:
+    """Overlapping discs and rectangles of all sizes, whose statistics are a photograph's."""
+    image = np.full((SIDE, SIDE, 3), rng.random(3))
+    palette = rng.random((6, 1)) * rng.uniform(rng.random(), 1, (6, 3))
+    for size in np.sort(4 / rng.uniform(0.02, 1, rng.integers(20, 600)))[::-1]:
+        at, colour = (
+            rng.integers(SIDE, size=2),
+            (rng.choice(palette) + rng.normal(0, 0.06)).tolist(),
+        )
+        if rng.random() < 0.5:
+            cv2.circle(image, at.tolist(), int(size), colour, -1)
+        else:
+            far = (at + size * rng.uniform(-3, 3, 2)).astype(int)
+            cv2.rectangle(image, at.tolist(), far.tolist(), colour, -1)
+    return image
 
 
 def ornament(rng: np.random.Generator) -> np.ndarray:

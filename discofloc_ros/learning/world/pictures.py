@@ -20,7 +20,7 @@ def add_procedural(
 ) -> None:
     """`photographs` become the posters' figures."""
     surfaces = "plaster", "carpet", "wood", "planks", "tiles", "bricks", "slats", "folds"
-    for kind in (*surfaces, "ornament"):
+    for kind in (*surfaces, "concrete", "wallpaper", "shapes", "ornament"):
         for _ in range(_OF_EACH_PATTERN):
             textures.add(kind, _to_bytes(getattr(patterns, kind)(rng)))
     views = [_outdoors(rng) for _ in range(_VIEWS)]

@@ -64,14 +64,15 @@ def _strips(
 
 
 def _home(rng: np.random.Generator) -> list[Room]:
-    width_m, depth_m = rng.uniform(8, 15), rng.uniform(7, 11)
+    width_m, depth_m = rng.uniform(8, 17), rng.uniform(7, 11.5)
     areas, rooms = [_outline(width_m, depth_m)], []
     if rng.random() < 0.55:
         wing, rest = _split(areas[0], 0, rng.uniform(3, 5))
         south, rest = _split(rest, 1, rng.uniform(2.4, depth_m - 4.2))
         hall, north = _split(rest, 1, rng.uniform(1.25, 1.9))
         areas, rooms = [wing, south, north], [Room(hall, "corridor")]
-    parts = [part for area in areas for part in _divide(area, 25, 1.8, rng)]
+    largest_m2 = 60 if width_m > 14.5 else 25  # The widest homes are open-plan.
+    parts = [part for area in areas for part in _divide(area, largest_m2, 1.8, rng)]
     parts = [part for part in parts if rng.random() > _MISSING_ROOMS]
     for rank, part in enumerate(sorted(parts, key=polygon.area, reverse=True)):
         uses = ["bedroom", "bedroom", "kitchen", "office", "dining"] if rank else ["living"]
@@ -85,8 +86,8 @@ def _corridors(rng: np.random.Generator) -> list[Room]:
     south_m, corridor_m, north_m = rng.uniform((2.8, 1.4, 2.8), (7, 3.2, 7))
     outline = _outline(rng.uniform(14, 34), south_m + corridor_m + north_m)
     uses = ["office"] * 6 + ["dining", "dining", "living", "kitchen", "store", "workshop"]
-    if rng.random() < 0.15:  # An open-plan floor.
-        return [Room(area, str(rng.choice(uses))) for area in _divide(outline, 100, 2.5, rng)]
+    if rng.random() < 0.2:  # An open-plan floor.
+        return [Room(area, str(rng.choice(uses))) for area in _divide(outline, 120, 2.5, rng)]
     south, rest = _split(outline, 1, south_m)
     hallway, north = _split(rest, 1, corridor_m)
     rooms = [Room(part, "corridor") for part in _strips(hallway, (5, 26), rng)]
@@ -99,7 +100,7 @@ def _corridors(rng: np.random.Generator) -> list[Room]:
 
 def _hall(kind: Kind, rng: np.random.Generator) -> list[Room]:
     """One large room, and small ones along an end of it."""
-    width_m, depth_m = rng.uniform((11, 7), (20, 14)) * (1.4 if kind == "warehouse" else 1)
+    width_m, depth_m = rng.uniform((11, 7), (20, 14)) * (1.55 if kind == "warehouse" else 1)
     back, hall = _split(_outline(width_m, depth_m), 0, rng.uniform(3, 5))
     uses = ["office", "store", "workshop", "dining"]
     behind = [Room(area, str(rng.choice(uses))) for area in _divide(back, 18, 2, rng)]

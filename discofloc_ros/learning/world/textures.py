@@ -21,11 +21,15 @@ class Textures:
         self._by_content: dict[int, int] = {}
 
     def add(self, kind: str, image: np.ndarray) -> int:
+        """The image's layer, which is new unless the same image was added before."""
         layer = self._by_content.setdefault(zlib.crc32(image.tobytes()), len(self.layers))
         if layer == len(self.layers):
-            self.layers.append(resized(image, SIDE, SIDE))
-            self.by_kind[kind].append(layer)
+            self.append(kind, resized(image, SIDE, SIDE))
         return layer
+
+    def append(self, kind: str, layer: np.ndarray) -> None:
+        self.by_kind[kind].append(len(self.layers))
+        self.layers.append(layer)
 
     def pick(self, rng: np.random.Generator, *kinds: str) -> int:
         return int(rng.choice(self.by_kind[str(rng.choice(kinds))]))
