@@ -8,6 +8,7 @@ from pathlib import Path
 import safetensors.torch
 import yaml
 from pydantic import BaseModel
+from torch import nn
 
 from discofloc_ros.core.device import choose_device, limit_threads
 from discofloc_ros.core.errors import InputError
@@ -16,12 +17,14 @@ from discofloc_ros.core.perception.model import Heads, Model
 from discofloc_ros.core.perception.model_config import FORMAT_VERSION, ModelConfig
 from discofloc_ros.core.perception.onnx_model import IMAGE_FILE, OnnxModel, providers_for
 from discofloc_ros.core.settings import ModelSettings
-from discofloc_ros.io.atomic import write_atomically
+from discofloc_ros.io.atomic import creating, write_atomically
 from discofloc_ros.io.cache import cache_folder
 from discofloc_ros.io.documents import read_yaml, reading
 
 SHIPPED_MODEL = Path(__file__).parents[1] / "data" / "model"
 CONFIG, WEIGHTS, CARD = "config.yaml", "heads.safetensors", "README.md"
+# For each format version, the fields that its config lacks.
+_IMPLIED: dict[int, dict[str, int]] = {1: {"adapter_rank": 0}, FORMAT_VERSION: {}}
 
 
 class _Versioned(BaseModel):
@@ -44,6 +47,7 @@ def read_model(settings: ModelSettings) -> Model:
     device = choose_device(settings.device)
     config, heads = read_heads(Path(settings.model or SHIPPED_MODEL))
     backbone = Backbone(settings.backbone or config.backbone, config.backbone_layers)
+    backbone.merge(heads.adapters)
     on_a_gpu = device.type == "cuda"
     if on_a_gpu and settings.half_precision:
         backbone.half()
@@ -58,11 +62,12 @@ def read_card(settings: ModelSettings) -> str:
 
 def read_heads(folder: Path) -> tuple[ModelConfig, Heads]:
     version = read_yaml(folder / CONFIG, _Versioned).format_version
-    if version != FORMAT_VERSION:
+    if version not in _IMPLIED:
         raise InputError(
-            f"{folder / CONFIG}: format version {version}; this release reads {FORMAT_VERSION}"
+            f"{folder / CONFIG}: format version {version}; this release reads 1 to {FORMAT_VERSION}"
         )
-    config = read_yaml(folder / CONFIG, ModelConfig)
+    implied = {**_IMPLIED[version], "format_version": FORMAT_VERSION}
+    config = read_yaml(folder / CONFIG, ModelConfig).model_copy(update=implied)
     if missing := set(ModelConfig.model_fields) - config.model_fields_set:
         raise InputError(f"{folder / CONFIG}: lacks {', '.join(sorted(missing))}")
     heads = Heads(config)
@@ -87,14 +92,18 @@ def refuse_to_overwrite(folder: Path) -> None:
 
 
 def write_model(folder: Path, config: ModelConfig, heads: Heads, card: str) -> None:
-    refuse_to_overwrite(folder)
-    folder.mkdir(parents=True, exist_ok=True)
+    document = yaml.safe_dump(config.model_dump(mode="json"), sort_keys=False)
+    with creating(folder) as made:
+        made.mkdir()
+        write_weights(made / WEIGHTS, heads)
+        (made / CARD).write_text(card, "utf-8")
+        (made / CONFIG).write_text(document, "utf-8")
+
+
+def write_weights(path: Path, network: nn.Module) -> None:
     # Half precision halves the file; running variances can be too large for it.
     weights = {
         name: (tensor.half() if tensor.ndim > 1 else tensor).cpu().contiguous()
-        for name, tensor in heads.state_dict().items()
+        for name, tensor in network.state_dict().items()
     }
-    write_atomically(folder / WEIGHTS, safetensors.torch.save(weights))
-    write_atomically(folder / CARD, card.encode())
-    document = yaml.safe_dump(config.model_dump(mode="json"), sort_keys=False)
-    write_atomically(folder / CONFIG, document.encode())
+    write_atomically(path, safetensors.torch.save(weights))

@@ -1,33 +1,51 @@
 import numpy as np
 import pytest
 import torch
+import transformers
 
+from discofloc_ros.core.errors import InputError
 from discofloc_ros.core.geometry.floor_plan import FloorPlan
 from discofloc_ros.core.geometry.pose import Pose, UncertainPose
 from discofloc_ros.core.matching.grid import Grid
 from discofloc_ros.core.matching.volume import Volume
+from discofloc_ros.core.perception.adapters import Adapters
+from discofloc_ros.core.perception.backbone import Backbone
 from discofloc_ros.core.perception.model import Heads
 from discofloc_ros.core.settings import ModelSettings
 from discofloc_ros.core.tracking.belief import belief_around
 from discofloc_ros.io.model_folder import read_model
-from discofloc_ros.learning.training.dataset import Views, read_scene, views_file
+from discofloc_ros.learning.training.augmentation import augmented
+from discofloc_ros.learning.training.end_to_end import EndToEndLoss
 from discofloc_ros.learning.training.labels import label
 from discofloc_ros.learning.training.loop import Schedule, fit
 from discofloc_ros.learning.training.negatives import dafpm_peaks
-from discofloc_ros.learning.training.ray_losses import ray_loss
 from discofloc_ros.learning.training.tokens import PackedTokens
+from discofloc_ros.learning.training.work_folder import views_file
 from testbed.ideal import CPU
-
-TINY = "--buildings", 2, "--ray-epochs", 8, "--contrast-epochs", 1, "--furniture", "none"
 
 
 @pytest.fixture(scope="module")
-def trained(tmp_path_factory):
+def small_backbone(tmp_path_factory):
+    """Random and narrow: gradients through the real one take a CPU a second for every few views."""
+    torch.manual_seed(0)
+    config = transformers.Dinov2Config(hidden_size=16, num_attention_heads=1)
+    transformers.Dinov2Model(config).save_pretrained(folder := tmp_path_factory.mktemp("backbone"))
+    return str(folder)
+
+
+@pytest.fixture(scope="module")
+def tiny(small_backbone):
+    recipe = "--buildings", 2, "--ray-epochs", 4, "--batch", 8, "--contrast-epochs", 1
+    return *recipe, "--furniture", "none", "--backbone", small_backbone, "--device", "cpu"
+
+
+@pytest.fixture(scope="module")
+def trained(tmp_path_factory, tiny):
     from discofloc_ros.tools.cli.main import main
 
     pytest.importorskip("moderngl", reason="the `train` extra is not installed")
     out = tmp_path_factory.mktemp("training") / "model"
-    assert main(["train", "--out", str(out), *map(str, TINY)]) == 0
+    assert main(["train", "--out", str(out), *map(str, tiny)]) == 0
     return out, out.with_suffix(".work")
 
 
@@ -39,29 +57,63 @@ def two_rooms():
     return FloorPlan(cells, 0.05)
 
 
-def test_train_writes_a_model_that_has_learnt_something(trained):
+def test_train_writes_a_model_that_has_learnt_something(trained, small_backbone):
     out, work = trained
     model = read_model(ModelSettings(model=str(out), device="cpu"))
-    views, untrained = Views([read_scene(views_file(work, 1))]), Heads(model.config)
+    plain, files = Backbone(small_backbone, model.config.backbone_layers), [views_file(work, 1)]
     with torch.no_grad():
         after, before = (
-            ray_loss(h.rrp, views, CPU, torch.arange(20)) for h in (model.heads, untrained)
+            EndToEndLoss(heads, plain, files, CPU)(torch.arange(20))
+            for heads in (model.heads, Heads(model.config))
         )
     assert after < before - 1
+    assert all(change.abs().max() > 0 for change in model.heads.adapters.changes())
     assert "--buildings 2" in (out / "README.md").read_text()
 
 
-def test_train_resumes_but_neither_overwrites_a_model_nor_mixes_runs(trained, discofloc, tmp_path):
+def test_train_neither_overwrites_nor_mixes_with_other_files(trained, tiny, discofloc, tmp_path):
     out, work = trained
-    again = "train", "--out", tmp_path / "m", "--work", work, *TINY
-    assert "never overwritten" in discofloc("train", "--out", out, *TINY)[2]
-    assert "other settings" in discofloc(*again, "--seed", 1)[2]
-    assert "for --preset paper" in discofloc(*again, "--crop-m", 3)[2]
+    again = "train", "--out", tmp_path / "m", *tiny, "--work"
+    assert "never overwritten" in discofloc("train", "--out", out, *tiny)[2]
+    assert "other settings" in discofloc(*again, work, "--seed", 1)[2]
+    assert "for --preset paper" in discofloc(*again, work, "--crop-m", 3)[2]
+    assert "frozen" in discofloc(*again, work, "--preset", "paper", "--adapter-rank", 4)[2]
+    assert "outside --out" in discofloc(*again, tmp_path / "m/work")[2]
+    assert "other files" in discofloc(*again, out)[2]
+
+
+def test_train_resumes_without_doing_anything_twice(trained, tiny, discofloc, tmp_path):
+    out, work = trained
+    again = "train", "--out", tmp_path / "m", "--work", work, *tiny
     written = [path.stat().st_mtime_ns for path in sorted(work.iterdir())]
     assert discofloc(*again)[0] == 0
     assert [path.stat().st_mtime_ns for path in sorted(work.iterdir())] == written
     weights = [(folder / "heads.safetensors").read_bytes() for folder in (out, tmp_path / "m")]
     assert weights[0] == weights[1]
+
+
+def test_merged_adapters_give_the_tokens_that_training_saw(small_backbone):
+    backbone, adapters = Backbone(small_backbone, (2, 3)), Adapters(3, 16, 4)
+    images = torch.randint(256, (2, 28, 42, 3), dtype=torch.uint8)
+    for matrix in adapters.up:
+        torch.nn.init.normal_(matrix, std=5)
+    plain, trained = backbone(images), backbone.through(adapters, images)
+    assert torch.equal(backbone(images), plain)
+    backbone.merge(adapters)
+    assert (trained - plain).abs().max() > 0.05
+    assert torch.allclose(backbone(images), trained, atol=1e-5)
+    with pytest.raises(InputError, match="not the size"):
+        backbone.merge(Adapters(3, 32, 4))
+
+
+def test_augmenting_moves_no_edge_and_keeps_black_what_the_lens_does_not_see():
+    torch.manual_seed(0)
+    images = torch.zeros(64, 28, 42, 3, dtype=torch.uint8)
+    images[:, 4:, :20], images[:, 4:, 20:] = 60, 180
+    changed = augmented(images)
+    assert changed[:, :4].max() == 0
+    assert changed[:, 8:, 30:].mean((1, 2, 3)).std() > 10
+    assert changed[:, 8:].mean((0, 1, 3)).diff().argmax() == 19
 
 
 def test_labels_are_depths_along_the_axis_and_tell_outer_walls_from_inner(two_rooms):
@@ -73,6 +125,10 @@ def test_labels_are_depths_along_the_axis_and_tell_outer_walls_from_inner(two_ro
     assert labels.outer.mean(1).tolist() == [0, 1]
     assert (labels.on_map[:, :, :15, 10:].min(), labels.on_map[:, :, 15:].max()) == (1, 0)
     assert labels.log_depth[:, :, :10].isnan().all()
+    larger = labels.scaled(torch.tensor([2.0, 1.0]))
+    assert larger.extent[0].tolist() == pytest.approx([0.5, -0.4, 0.4, 2])
+    assert larger.ray_depth_m[:, 0, 20].tolist() == pytest.approx([3.94, 1.97], abs=0.12)
+    assert larger.log_depth[:, 0, 20].exp().tolist() == pytest.approx([3.94, 1.97])
     assert labels.mirrored().log_depth[:, :, 30:].isnan().all()
 
 

@@ -27,7 +27,7 @@ def make_cropper(
 
 
 class FanCropper:
-    """Looks all round: how far each wall is, and whether there is floor behind it.
+    """A 360° range scan: how far each wall is, and whether there is floor behind it.
 
     A wall with nothing behind it is an outer one, where the windows are.
     """
@@ -39,7 +39,7 @@ class FanCropper:
         self._floor = upload(np.pad(plan.floor, 1), self._device)
 
     def __call__(self, poses_in_plan: torch.Tensor) -> torch.Tensor:
-        """Poses (n, 3) to fans (n, FAN_CHANNELS, FAN_DIRECTIONS)."""
+        """Poses (n, 3) to scans (n, FAN_CHANNELS, FAN_DIRECTIONS)."""
         ranges_m, behind = self.look(poses_in_plan, FAN_ANGLES)
         log_range = ranges_m.clamp(min=range_bins.MIN_M).log() - 1
         steps = (log_range.roll(1, 1) - log_range, log_range.roll(-1, 1) - log_range)
@@ -60,9 +60,9 @@ class FanCropper:
         return ranges_m, self._floor[row.clamp(0, rows - 1), column.clamp(0, columns - 1)].float()
 
 
-def mirrored_fans(fans: torch.Tensor) -> torch.Tensor:
+def mirrored_fans(scans: torch.Tensor) -> torch.Tensor:
     """(..., FAN_CHANNELS, FAN_DIRECTIONS) of the plan's mirror image about each line of sight."""
-    log_range, leftwards, rightwards, *behind = fans.flip(-1).roll(1, -1).unbind(-2)
+    log_range, leftwards, rightwards, *behind = scans.flip(-1).roll(1, -1).unbind(-2)
     return torch.stack([log_range, rightwards, leftwards, *behind], -2)
 
 

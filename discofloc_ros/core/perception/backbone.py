@@ -1,4 +1,4 @@
-"""The frozen image encoder: DINOv2, plain or as Depth Anything tuned it."""
+"""The image encoder: DINOv2, plain or as Depth Anything tuned it."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ import torch
 from torch import nn
 
 from discofloc_ros.core.errors import InputError
+from discofloc_ros.core.perception.adapters import Adapters
 from discofloc_ros.core.perception.constants import keep
 
 PATCH_PX = 14
@@ -30,16 +31,40 @@ class Backbone(nn.Module):
             raise InputError(
                 f"the backbone {name} lacks {PATCH_PX} px patches or layer {max(layers)}"
             )
+        del self.encoder.encoder.layer[max(layers) :]
         self.channels: int = config.hidden_size * len(layers)
         keep(self, _mean=255 * torch.tensor(_IMAGENET_MEAN), _std=255 * torch.tensor(_IMAGENET_STD))
 
-    @torch.no_grad()
     def forward(self, images: torch.Tensor) -> torch.Tensor:
         """RGB bytes (batch, height, width, 3) to tokens (batch, CLS and patches, channels)."""
         pixels = (images.to(self._mean.dtype) - self._mean) / self._std
         states = self.encoder(pixels.permute(0, 3, 1, 2), output_hidden_states=True).hidden_states
         tokens = [self.encoder.layernorm(states[layer]) for layer in self.layers]
         return torch.cat(tokens, -1).float()
+
+    def through(self, adapters: Adapters, images: torch.Tensor) -> torch.Tensor:
+        """`forward` as it would be after `merge`, with gradients for the adapters."""
+        return torch.func.functional_call(self, self._adapted(adapters), images)
+
+    @torch.no_grad()
+    def merge(self, adapters: Adapters) -> None:
+        """Adds the adapters to the weights for good, after which they cost no time."""
+        for name, weight in self._adapted(adapters).items():
+            self.get_parameter(name).copy_(weight)
+
+    def _adapted(self, adapters: Adapters) -> dict[str, torch.Tensor]:
+        # The matrices' names change between releases of transformers; their order does not.
+        weights = {
+            f"{name}.weight": module.weight
+            for name, module in self.named_modules()
+            if isinstance(module, nn.Linear)
+        }
+        changes = adapters.changes()
+        if changes and [w.shape for w in weights.values()] != [c.shape for c in changes]:
+            raise InputError("the backbone's layers are not the size of the model's adapters")
+        return {
+            name: weights[name] + change for name, change in zip(weights, changes, strict=False)
+        }
 
 
 def _load_encoder(name: str) -> Any:

@@ -1,4 +1,4 @@
-"""A contrastive model that compares an image with the plan direction by direction.
+"""A contrastive model that compares an image with a range scan of the plan, direction by direction.
 
 Both sides give a vector for each direction ahead, and one for the place as a whole. Their product
 is the logarithm of how much likelier the image makes a place than its rays alone do.
@@ -24,7 +24,7 @@ _AHEAD = slice(25, 48)
 _PER_DIRECTION, _PER_PLACE, _WIDTH = 24, 48, 48
 
 
-class FanImageEncoder(nn.Module):
+class ScanImageEncoder(nn.Module):
     _tangents: torch.Tensor
     _columns: torch.Tensor
 
@@ -49,7 +49,7 @@ class FanImageEncoder(nn.Module):
         return torch.cat([directions.flatten(1), 0.5 * gist[:, :_PER_PLACE]], 1)
 
 
-class FanEncoder(nn.Module):
+class ScanEncoder(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.first = nn.Linear(3 * FAN_CHANNELS, _WIDTH)
@@ -61,9 +61,9 @@ class FanEncoder(nn.Module):
             nn.Linear(_WIDTH, _WIDTH), nn.GELU(), nn.Linear(_WIDTH, _PER_DIRECTION)
         )
 
-    def forward(self, fans: torch.Tensor) -> torch.Tensor:
+    def forward(self, scans: torch.Tensor) -> torch.Tensor:
         """(batch, FAN_CHANNELS, FAN_DIRECTIONS) to (batch, embedding)."""
-        ring = self.first(_with_neighbours(fans.transpose(1, 2), 1))
+        ring = self.first(_with_neighbours(scans.transpose(1, 2), 1))
         for level, block in enumerate(self.blocks):
             ring = ring + block(_with_neighbours(functional.gelu(ring), 2**level))
         place = self.place(functional.gelu(ring).unflatten(1, (8, -1)).mean(2).flatten(1))

@@ -11,13 +11,14 @@ from torch.nn import functional
 from discofloc_ros.core.device import upload
 from discofloc_ros.core.errors import InputError
 from discofloc_ros.core.frame import Frame
+from discofloc_ros.core.perception.adapters import Adapters
 from discofloc_ros.core.perception.backbone import Backbone
 from discofloc_ros.core.perception.cuda_graph import Graphed, Pure
 from discofloc_ros.core.perception.embedding import CropEncoder, ImageEncoder
-from discofloc_ros.core.perception.fan_embedding import FanEncoder, FanImageEncoder
+from discofloc_ros.core.perception.fan_embedding import ScanEncoder, ScanImageEncoder
 from discofloc_ros.core.perception.model_config import ModelConfig
 from discofloc_ros.core.perception.prediction import Prediction, network_input
-from discofloc_ros.core.perception.rrp import make_head
+from discofloc_ros.core.perception.rrp import RayOutput, make_head
 from discofloc_ros.core.perception.upright import View
 
 # A graph has one shape, so crops are padded to a multiple of this.
@@ -30,19 +31,29 @@ class Heads(nn.Module):
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()
         self.rrp = make_head(config)
-        self.image_encoder = (FanImageEncoder if config.crop == "fan" else ImageEncoder)(config)
-        self.crop_encoder = FanEncoder() if config.crop == "fan" else CropEncoder(config)
+        self.image_encoder = (ScanImageEncoder if config.crop == "fan" else ImageEncoder)(config)
+        self.crop_encoder = ScanEncoder() if config.crop == "fan" else CropEncoder(config)
+        layers = max(config.backbone_layers)
+        self.adapters = Adapters(layers, config.layer_channels, config.adapter_rank)
 
-    def forward(self, tokens: torch.Tensor, extent: torch.Tensor) -> tuple[torch.Tensor, ...]:
-        """For tokens (views, 1 + patches, channels), the fields of each view's `Prediction`."""
-        rays = self.rrp(tokens, extent)
+    def forward(
+        self, tokens: torch.Tensor, extent: torch.Tensor, rays: RayOutput | None = None
+    ) -> tuple[torch.Tensor, ...]:
+        """For tokens (views, 1 + patches, channels), the fields of each view's `Prediction`.
+
+        `rays` are the RRP's output for them, if the caller has it already.
+        """
+        rays = rays or self.rrp(tokens, extent)
         embedding = self.image_encoder(tokens[:, 0], rays.features, extent)
         on_map = rays.on_map_logit.sigmoid()
-        return rays.depth_probability, rays.scale_spread, rays.log_depth, on_map, embedding
+        return rays.depth_probability, rays.scale_sigma, rays.log_depth, on_map, embedding
 
     @torch.no_grad()
-    def predictions(self, tokens: torch.Tensor, views: Sequence[View]) -> list[Prediction]:
-        return _downloaded(self(tokens, tokens.new_tensor([view.extent for view in views])), views)
+    def predictions(
+        self, tokens: torch.Tensor, views: Sequence[View], rays: RayOutput | None = None
+    ) -> list[Prediction]:
+        extent = tokens.new_tensor([view.extent for view in views])
+        return _downloaded(self(tokens, extent, rays), views)
 
 
 class ImageNetwork(nn.Module):
@@ -65,6 +76,7 @@ class Model:
         device: torch.device,
         cuda_graphs: bool = False,
     ) -> None:
+        """`backbone` has the heads' adapters merged already."""
         if backbone.channels != config.token_channels:
             raise InputError(
                 f"the backbone gives {backbone.channels} channels, but the heads were trained on "

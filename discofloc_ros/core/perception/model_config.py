@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from discofloc_ros.core.perception.backbone import PATCH_PX
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 class ModelConfig(BaseModel):
@@ -20,11 +20,12 @@ class ModelConfig(BaseModel):
     backbone: str = "facebook/dinov2-small"
     backbone_layers: tuple[int, ...] = Field((6, 9, 12), min_length=1, max_length=24)
     layer_channels: int = Field(384, ge=1, le=2048)
+    adapter_rank: int = Field(0, ge=0, le=256, description="0 leaves the backbone as it is")
     view_width: int = Field(280, gt=0, le=1400, multiple_of=PATCH_PX)
     view_height: int = Field(210, gt=0, le=1400, multiple_of=PATCH_PX)
     head: Literal["geometric", "paper"] = "geometric"
     head_channels: int = Field(128, gt=0, le=1024, multiple_of=8)
-    crop: Literal["fan", "square"] = "fan"
+    crop: Literal["fan", "square"] = Field("fan", description="`fan` is a 360° range scan")
     crop_m: float = Field(5.0, gt=0, le=50, description="The side of a square crop, in metres")
     crop_px: int = Field(128, gt=0, le=512, multiple_of=32)
     resnet_width: int = Field(64, gt=0, le=128)
@@ -47,7 +48,9 @@ class ModelConfig(BaseModel):
 
 PRESETS = {
     # The CLS token tells buildings apart, which lets a contrastive model learn them by heart.
-    "default": ModelConfig(cls_query=False),
+    "default": ModelConfig(
+        adapter_rank=32, view_width=224, view_height=168, head_channels=192, cls_query=False
+    ),
     "paper": ModelConfig(
         backbone="depth-anything/Depth-Anything-V2-Small-hf",
         backbone_layers=(12,),

@@ -22,10 +22,10 @@ _COMPONENTS = len(_LEANINGS)
 
 
 class RayOutput(NamedTuple):
-    """One image's depths share one error of scale, so the rays leave it out and state its spread.
+    """One image's depths share one error of scale, so the rays leave it out and state its sigma.
 
     depth_probability (batch, MAP_KINDS, RAYS, bins): of depth along the axis, left to right.
-    scale_spread (batch,): of the logarithm of the shared factor.
+    scale_sigma (batch,): of the logarithm of the shared factor.
     log_depth (batch, rows, columns): of whatever is visible, at the same scale as the rays.
     on_map_logit (batch, MAP_KINDS, rows, columns): that what is visible is where its ray ends.
     outer_logit (batch, RAYS): that the ray ends on an outer wall of the building.
@@ -33,7 +33,7 @@ class RayOutput(NamedTuple):
     """
 
     depth_probability: torch.Tensor
-    scale_spread: torch.Tensor
+    scale_sigma: torch.Tensor
     log_depth: torch.Tensor
     on_map_logit: torch.Tensor
     outer_logit: torch.Tensor
@@ -65,7 +65,7 @@ class GeometricHead(nn.Module):
             nn.LayerNorm(width),
         )
         self.dense = nn.Linear(width, 4 * (1 + MAP_KINDS + _COMPONENTS))
-        self.scale_spread = nn.Linear(width, 1)
+        self.scale_spread = nn.Linear(width, 1)  # Stored weights go by this name.
         self.columns = _ColumnPooling(width, self._grid)
         self.ray_position = nn.Parameter(0.3 * torch.randn(RAYS, width))
         self.guesses = nn.Conv1d(_COMPONENTS, width, 5, padding=2, padding_mode="replicate")
@@ -94,15 +94,15 @@ class GeometricHead(nn.Module):
         rays = self.columns(patches) + self.ray_position + self.guesses(guesses).transpose(1, 2)
         rays = self.rays(rays, patches)
         mixture = self.mixture(rays).unflatten(2, (MAP_KINDS, 3, _COMPONENTS)).transpose(1, 2)
-        weight, offset, spread = mixture.unbind(3)
+        weight, offset, log_width = mixture.unbind(3)
         probability = self.logistics(
             weight.softmax(3),
             1 + guesses.transpose(1, 2)[:, None] + 0.3 * offset,
-            0.008 + 0.1 * spread.clamp(max=3).exp(),
+            0.008 + 0.1 * log_width.clamp(max=3).exp(),
         )
-        scale_spread = 0.03 + 0.15 * self.scale_spread(patches.mean(1))[:, 0].clamp(max=3).exp()
+        scale_sigma = 0.03 + 0.15 * self.scale_spread(patches.mean(1))[:, 0].clamp(max=3).exp()
         outer, features = self.outer(rays)[..., 0], torch.cat([patches, rays], 1)
-        return RayOutput(probability, scale_spread, log_depth[:, 0] + 1, on_map, outer, features)
+        return RayOutput(probability, scale_sigma, log_depth[:, 0] + 1, on_map, outer, features)
 
     def _patch_geometry(self, extent: torch.Tensor) -> torch.Tensor:
         """(batch, patches, 8): where each patch looks, and how near floor or ceiling would be."""
@@ -118,7 +118,7 @@ class GeometricHead(nn.Module):
 class PaperHead(nn.Module):
     """The paper's head: one attention layer, one camera, and one depth per ray."""
 
-    _ASSUMED_SPREAD = 0.12
+    _ASSUMED_SIGMA = 0.12
     _centres_m: torch.Tensor
     _positions: torch.Tensor
 
@@ -145,12 +145,12 @@ class PaperHead(nn.Module):
 
         middle = log_depth.expand(-1, MAP_KINDS, -1)[..., None]
         ones = torch.ones_like(middle)
-        probability = self.logistics(ones, middle, self._ASSUMED_SPREAD * ones)
-        scale_spread = torch.full_like(log_depth[:, 0, 0], 2 * self._ASSUMED_SPREAD)
+        probability = self.logistics(ones, middle, self._ASSUMED_SIGMA * ones)
+        scale_sigma = torch.full_like(log_depth[:, 0, 0], 2 * self._ASSUMED_SIGMA)
         undecided = torch.zeros_like(middle).transpose(2, 3)
         features = torch.cat([patches, rays], 1)
         return RayOutput(
-            probability, scale_spread, log_depth, undecided, undecided[:, 0, 0], features
+            probability, scale_sigma, log_depth, undecided, undecided[:, 0, 0], features
         )
 
 

@@ -35,10 +35,11 @@ def model_card(
     command: str, took: str, config: ModelConfig, data: str, scores: dict[str, Score]
 ) -> str:
     narrowest, widest = config.lenses_deg
+    parts = "Heads and low-rank adapters for" if config.adapter_rank else "Heads for the frozen"
     return f"""\
 # Model card
 
-Heads for the frozen `{config.backbone}` and lenses of {narrowest:.0f}° to {widest:.0f}°, made by
+{parts} `{config.backbone}`, for lenses of {narrowest:.0f}° to {widest:.0f}°, made by
 
     {command}
 

@@ -7,6 +7,8 @@ from typing import TypeVar
 
 import torch
 
+from discofloc_ros.core.device import upload
+
 Columns = TypeVar("Columns", bound=tuple)
 
 
@@ -15,4 +17,6 @@ def joined(parts: Sequence[Columns]) -> Columns:
 
 
 def rows(columns: Columns, views: torch.Tensor, device: torch.device | None = None) -> Columns:
-    return type(columns)(*(column[views].to(device) for column in columns))
+    """Copies. On their way to a `device`, floats become float32."""
+    picked = (column[views] for column in columns)
+    return type(columns)(*(upload(column, device) if device else column for column in picked))

@@ -17,7 +17,7 @@ _DAFPM_POWER = 0.7
 _PATCHES_KEPT, _CHANNELS_DROPPED = 0.25, 0.3
 
 
-class Lineup(NamedTuple):
+class CandidateSets(NamedTuple):
     """Per view, its digested tokens and some places to tell apart.
 
     `cls_token`, `features` and `extent` are the image encoder's input. `crops` are (views, places,
@@ -32,17 +32,15 @@ class Lineup(NamedTuple):
     is_right: torch.Tensor
 
 
-def varied(lineup: Lineup) -> Lineup:
-    """Of fans: half mirrored, with few patches and channels. Else it is soon known by heart."""
-    features, crops = lineup.features.float(), lineup.crops.float()
-    flipped = torch.rand(len(features)) < 0.5
-    features[flipped, -RAYS:] = features[flipped, -RAYS:].flip(1)
-    crops[flipped] = mirrored_fans(crops[flipped])
+def varied(sets: CandidateSets) -> CandidateSets:
+    """Of scans: half mirrored, with few patches and channels. Else it is soon known by heart."""
+    features, crops = sets.features.float(), sets.crops.float()
+    features[::2, -RAYS:], crops[::2] = features[::2, -RAYS:].flip(1), mirrored_fans(crops[::2])
     patches = features.shape[1] - RAYS
     kept = features[:, torch.randperm(patches)[: round(_PATCHES_KEPT * patches)]]
     channels = functional.dropout(torch.ones_like(features[:, :1]), _CHANNELS_DROPPED)
     features = torch.cat([kept, features[:, -RAYS:]], 1) * channels
-    return lineup._replace(features=features, crops=crops)
+    return sets._replace(features=features, crops=crops)
 
 
 class Contrast(nn.Module):
@@ -52,10 +50,10 @@ class Contrast(nn.Module):
         self.image_encoder, self.crop_encoder = heads.image_encoder, heads.crop_encoder
         self._with_other_views, self._device = with_other_views, device
 
-    def loss(self, lineup: Lineup) -> torch.Tensor:
+    def loss(self, sets: CandidateSets) -> torch.Tensor:
         """InfoNCE, with the positives in the denominator."""
         cls_token, features, extent, crops, log_prior, is_right = (
-            column.to(self._device).float() for column in lineup
+            column.to(self._device).float() for column in sets
         )
         images = self.image_encoder(cls_token, features, extent)
         places = self.crop_encoder(crops.flatten(0, 1)).unflatten(0, crops.shape[:2])

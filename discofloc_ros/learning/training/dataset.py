@@ -1,46 +1,41 @@
-"""Labelled views with their tokens, and the work folder that keeps them: three files a building."""
+"""Labelled views with their tokens."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
-from pathlib import Path
-from typing import Any
 
-import safetensors.torch
 import torch
-from safetensors import safe_open
-from tqdm import tqdm
 
 from discofloc_ros.core.geometry.floor_plan import FloorPlan
-from discofloc_ros.core.perception.backbone import Backbone
 from discofloc_ros.core.perception.model import Heads
 from discofloc_ros.core.perception.model_config import ModelConfig
 from discofloc_ros.core.perception.prediction import Prediction
 from discofloc_ros.core.perception.upright import View
-from discofloc_ros.io.atomic import write_atomically
 from discofloc_ros.learning.training import columns
-from discofloc_ros.learning.training.labels import Labels, label
-from discofloc_ros.learning.training.tokens import PackedTokens, encode
+from discofloc_ros.learning.training.labels import Labels
+from discofloc_ros.learning.training.tokens import PackedTokens
 
 _VIEWS_AT_ONCE = 8
 
 
 @dataclass(frozen=True)
 class Scene:
-    """The views of one building. `levels` and `steps` are `PackedTokens`, or slices of a file."""
+    """The views of one building. `levels` and `steps` are `PackedTokens`."""
 
     read_plans: Callable[[], list[FloorPlan]]
     labels: Labels
-    levels: Any
-    steps: Any
+    levels: torch.Tensor
+    steps: torch.Tensor
 
     def __len__(self) -> int:
         return len(self.labels.extent)
 
     def tokens(self, rows: slice) -> PackedTokens:
         return PackedTokens(self.levels[rows], self.steps[rows])
+
+    def views(self, rows: slice, config: ModelConfig) -> list[View]:
+        return [View.of_extent(row, config.view_size) for row in self.labels.extent[rows].tolist()]
 
     def batches(self) -> list[slice]:
         firsts = range(0, len(self), _VIEWS_AT_ONCE)
@@ -65,42 +60,4 @@ class Views:
 def predictions(heads: Heads, config: ModelConfig, scene: Scene) -> Iterator[Prediction]:
     device = next(heads.parameters()).device
     for rows in scene.batches():
-        views = [View.of_extent(e, config.view_size) for e in scene.labels.extent[rows].tolist()]
-        yield from heads.predictions(scene.tokens(rows).unpacked(device), views)
-
-
-def views_file(work: Path, building: int) -> Path:
-    """`image`, `extent`, `camera_in_plan` and `depth_m` per view; `occupancy`, `resolution_m`."""
-    return work / f"{building:05}-views.safetensors"
-
-
-def beside(views: Path, part: str) -> Path:
-    return views.with_name(views.name.replace("-views.", f"-{part}."))
-
-
-def prepare(files: Sequence[Path], backbone: Backbone, device: torch.device) -> None:
-    """Stores the tokens and the labels of these views files, so that each is made once."""
-    for file in tqdm(files, "encoding"):
-        with safe_open(file, "pt") as views:
-            if not beside(file, "tokens").exists():
-                _store(beside(file, "tokens"), encode(views.get_tensor("image"), backbone, device))
-            if not beside(file, "labels").exists():
-                known = map(views.get_tensor, ("extent", "camera_in_plan", "depth_m"))
-                _store(beside(file, "labels"), label(_read_plans(file), *known))
-
-
-def read_scene(file: Path) -> Scene:
-    """Tokens, which are far larger than the rest, stay on disk."""
-    labels = Labels(**safetensors.torch.load(beside(file, "labels").read_bytes()))
-    tokens = safe_open(beside(file, "tokens"), "pt")
-    return Scene(partial(_read_plans, file), labels, *map(tokens.get_slice, PackedTokens._fields))
-
-
-def _read_plans(file: Path) -> list[FloorPlan]:
-    with safe_open(file, "np") as views:
-        resolution_m = float(views.get_tensor("resolution_m")[0])
-        return [FloorPlan(cells, resolution_m) for cells in views.get_tensor("occupancy")]
-
-
-def _store(path: Path, tensors: Labels | PackedTokens) -> None:
-    write_atomically(path, safetensors.torch.save(tensors._asdict()))
+        yield from heads.predictions(scene.tokens(rows).unpacked(device), scene.views(rows, config))

@@ -1,4 +1,4 @@
-"""The processes that `torchrun` starts; without it, a team of one."""
+"""The processes that `torchrun` starts; without it, there is one."""
 
 from __future__ import annotations
 
@@ -33,11 +33,11 @@ def joined(device: torch.device) -> Iterator[torch.device]:
 
 
 def rank() -> int:
-    return distributed.get_rank() if _is_team() else 0
+    return distributed.get_rank() if _is_distributed() else 0
 
 
 def size() -> int:
-    return distributed.get_world_size() if _is_team() else 1
+    return distributed.get_world_size() if _is_distributed() else 1
 
 
 def share(work: Work) -> Work:
@@ -45,19 +45,19 @@ def share(work: Work) -> Work:
 
 
 def wait() -> None:
-    if _is_team():
+    if _is_distributed():
         distributed.barrier()
 
 
 def add_up(tensors: Sequence[torch.Tensor]) -> None:
-    """Replaces each tensor by its sum over the team."""
-    if _is_team():
+    """Replaces each tensor by its sum over all processes."""
+    if _is_distributed():
         flat = torch.cat([tensor.reshape(-1) for tensor in tensors])
         distributed.all_reduce(flat)
         for tensor, total in zip(tensors, flat.split([t.numel() for t in tensors]), strict=True):
             tensor.copy_(total.view(tensor.shape))
 
 
-def _is_team() -> bool:
+def _is_distributed() -> bool:
     # A Jetson's torch is built without `distributed`.
     return distributed.is_available() and distributed.is_initialized()

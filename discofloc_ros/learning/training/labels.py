@@ -42,6 +42,16 @@ class Labels(NamedTuple):
         nowhere = torch.full_like(self.camera_in_plan, math.nan)
         return Labels(self.extent, nowhere, *(column.flip(-1) for column in self[2:]))
 
+    def scaled(self, factor: torch.Tensor) -> Labels:
+        """For the same images, had building and robot been `factor` (views,) as large."""
+        extent = torch.cat([self.extent[:, :3], self.extent[:, 3:] * factor[:, None]], 1)
+        factor = factor[:, None, None]
+        depths = {
+            "ray_depth_m": self.ray_depth_m * factor,
+            "log_depth": self.log_depth + factor.log(),
+        }
+        return self._replace(extent=extent, **depths)
+
 
 def label(
     plans: Sequence[FloorPlan],

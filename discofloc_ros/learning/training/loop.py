@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
@@ -13,16 +12,16 @@ from torch import nn
 from torch.optim import Optimizer
 from tqdm import tqdm
 
-from discofloc_ros.io.atomic import write_atomically
 from discofloc_ros.learning.training import distributed
 from discofloc_ros.learning.training.optimizer import make_optimizers
+from discofloc_ros.learning.training.work_folder import write_tensors
 
-_STEPS_PER_CHECKPOINT = 200
+_STEPS_PER_CHECKPOINT, _STEPS_PER_READING = 200, 20
 _WARM_UP_SHARE = 0.03
 
 
 class Schedule(NamedTuple):
-    """`batch` is that of the whole team."""
+    """`batch` is that of all processes together."""
 
     name: str
     epochs: int
@@ -48,7 +47,8 @@ def fit(
         work / f"{name}.safetensors" if work else None,
     )
     optimizers, per_epoch = make_optimizers(network), max(1, samples // batch)
-    steps, average = epochs * per_epoch * (samples >= distributed.size()), math.nan
+    steps = epochs * per_epoch * (samples >= distributed.size())
+    average: torch.Tensor | None = None
     first = _restore(checkpoint, network, optimizers) if checkpoint and checkpoint.exists() else 0
     network.train()
     progress = tqdm(
@@ -67,13 +67,16 @@ def fit(
         loss = loss_of(distributed.share(order[position * batch :][:batch]))
         (loss / distributed.size()).backward()
         distributed.add_up([p.grad for p in network.parameters() if p.grad is not None])
-        nn.utils.clip_grad_norm_(network.parameters(), 1.0, error_if_nonfinite=True)
+        # Reading a value waits for the GPU, so most steps read none.
+        is_read = (step + 1) % _STEPS_PER_READING == 0 or step + 1 == steps
+        nn.utils.clip_grad_norm_(network.parameters(), 1.0, error_if_nonfinite=is_read)
         ramp = min((step + 1) / (_WARM_UP_SHARE * steps), 1, 1.5 * (1 - step / steps))
         for optimizer in optimizers:
             optimizer.param_groups[0]["lr"] = learning_rate * ramp
             optimizer.step()
-        average = loss.item() if step == first else 0.98 * average + 0.02 * loss.item()
-        progress.set_postfix(loss=f"{average:.3f}", refresh=False)
+        average = loss.detach() if average is None else average.lerp(loss.detach(), 0.02)
+        if is_read:
+            progress.set_postfix(loss=f"{average:.3f}", refresh=False)
         is_due = (step + 1) % _STEPS_PER_CHECKPOINT == 0 or step + 1 == steps
         if checkpoint and is_due and distributed.rank() == 0:
             _save(checkpoint, network, optimizers, step + 1)
@@ -86,8 +89,7 @@ def _save(path: Path, network: nn.Module, optimizers: list[Optimizer], step: int
     for number, optimizer in enumerate(optimizers):
         for index, moments in optimizer.state_dict()["state"].items():
             tensors |= {f"{number}/{index}/{name}": value for name, value in moments.items()}
-    contiguous = {name: value.cpu().contiguous() for name, value in tensors.items()}
-    write_atomically(path, safetensors.torch.save(contiguous))
+    write_tensors(path, tensors)
 
 
 def _restore(path: Path, network: nn.Module, optimizers: list[Optimizer]) -> int:

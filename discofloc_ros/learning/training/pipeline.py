@@ -2,39 +2,36 @@
 
 from __future__ import annotations
 
-import hashlib
 import os
 import time
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-import safetensors.torch
 import torch
 from pydantic import BaseModel, ConfigDict, Field
-from tqdm import tqdm
 
-from discofloc_ros.core.errors import InputError
 from discofloc_ros.core.matching.grid import Grid
 from discofloc_ros.core.matching.ray_table import RayTable
 from discofloc_ros.core.perception.backbone import Backbone
 from discofloc_ros.core.perception.model import Heads, Model
 from discofloc_ros.core.perception.model_config import ModelConfig
 from discofloc_ros.core.settings import Settings
-from discofloc_ros.io.atomic import write_atomically
-from discofloc_ros.io.documents import reading
 from discofloc_ros.io.model_folder import refuse_to_overwrite, write_model
-from discofloc_ros.learning.training import columns, distributed
+from discofloc_ros.learning.training import columns, distributed, work_folder
 from discofloc_ros.learning.training.card import model_card
-from discofloc_ros.learning.training.contrastive import Contrast, Lineup, varied
-from discofloc_ros.learning.training.dataset import Scene, Views, beside, prepare, read_scene
-from discofloc_ros.learning.training.lineups import PaperLineups, lineup_of, map_for, peaks_of
+from discofloc_ros.learning.training.dataset import Scene
+from discofloc_ros.learning.training.end_to_end import EndToEndLoss
 from discofloc_ros.learning.training.loop import Schedule, fit
+from discofloc_ros.learning.training.mining import mine_buildings
 from discofloc_ros.learning.training.negatives import PaperNegatives
-from discofloc_ros.learning.training.ray_losses import ray_loss
-from discofloc_ros.learning.training.scoring import score
+from discofloc_ros.learning.training.scoring import Score, score
 from discofloc_ros.learning.training.sources import Benchmark, Generated
+from discofloc_ros.learning.training.stages import fit_contrast, fit_rrp
+from discofloc_ros.learning.training.tokens import encode
+from discofloc_ros.learning.training.work_folder import name_for, read_scene, read_tensor
+
+_RAY_RATE, _CONTRAST_RATE = 3e-3, 2e-3
 
 
 class Recipe(BaseModel):
@@ -42,10 +39,25 @@ class Recipe(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    buildings: int = Field(440, ge=2, le=99_999, description="Buildings to generate, 40 views each")
-    ray_epochs: int = Field(6, ge=1, description="Passes over the views for the RRP")
-    contrast_epochs: int = Field(8, ge=1, description="Passes for the contrastive model")
+    buildings: int = Field(3000, ge=2, le=99_999, description="To generate, with 40 views each")
+    ray_epochs: int = Field(12, ge=1, description="Passes over the views for the RRP")
+    batch: int = Field(192, ge=1, description="Views in each step of the RRP")
+    mined_buildings: int = Field(1500, ge=1, description="The most to search for false peaks")
+    contrast_epochs: int = Field(6, ge=1, description="Passes for the contrastive model")
+    contrast_batch: int = Field(128, ge=1, description="Views in each of its steps")
     seed: int = Field(0, ge=0, le=2**31, description="Of the buildings and of training")
+
+
+# Where a preset departs from the defaults.
+RECIPE_CHANGES = {
+    "paper": {
+        "buildings": 440,
+        "ray_epochs": 6,
+        "batch": 24,
+        "contrast_epochs": 8,
+        "contrast_batch": 48,
+    }
+}
 
 
 @dataclass(frozen=True)
@@ -65,83 +77,68 @@ def train(job: Job, out: Path, device: torch.device) -> None:
     """
     refuse_to_overwrite(out)
     started_s, config, recipe = time.monotonic(), job.config, job.recipe
-    backbone = Backbone(config.backbone, config.backbone_layers).to(device)
+    backbone = Backbone(config.backbone, config.backbone_layers)
     if distributed.rank() == 0:
-        encoding = f"{config.backbone} {config.backbone_layers} {config.view_size}"
-        _claim(job.work, f"{job.source.identity}\n{encoding}\n")
+        work_folder.claim(job.work, f"{job.source.identity}\nviews of {config.view_size}\n")
         job.source.fill(job.work, config.view_size)
     distributed.wait()
     files = job.source.files(job.work)
-    prepare(distributed.share(files.trained + files.held_out), backbone, device)
-    distributed.wait()
-    scenes = [read_scene(file) for file in files.trained]
-    views = Views(scenes)
-    measured = {
-        "layer_channels": backbone.encoder.config.hidden_size,
-        "lenses_deg": views.labels.lenses_deg(),
-    }
-    config = config.model_copy(update=measured)
+    labels = columns.joined([work_folder.read_labels(file) for file in files.trained])
+    views, width = len(labels.extent), backbone.encoder.config.hidden_size
+    config = config.model_copy(update={"layer_channels": width, "lenses_deg": labels.lenses_deg()})
 
     torch.manual_seed(recipe.seed)
     model = Model(config, backbone, Heads(config), device)
-    rrp = _name("rrp", config.head, len(views), recipe.ray_epochs, recipe.seed)
-    schedule = Schedule(rrp, recipe.ray_epochs, 24, 3e-3, recipe.seed)
-    loss = partial(ray_loss, model.heads.rrp, views, device)
-    fit(model.heads.rrp, loss, len(views), schedule, job.work)
+    shape = config.head, config.head_channels, config.adapter_rank
+    rrp = name_for(
+        "rrp", _tokens_name(config), shape, views, recipe.ray_epochs, recipe.batch, recipe.seed
+    )
+    schedule = Schedule(rrp, recipe.ray_epochs, recipe.batch, _RAY_RATE, recipe.seed)
+    scenes = _fit_rays(model, files.trained, views, schedule, job.work)
 
-    lineups: Callable[[torch.Tensor], Lineup]
-    if config.crop == "fan":
-        mined = _mined(model, files.trained, scenes, _name("peaks", rrp))
-        lineups, count = (lambda batch: varied(columns.rows(mined, batch))), len(mined.extent)
-    else:
-        lineups = PaperLineups(model.heads, config, scenes, job.negatives, device)
-        count = len(views)
-    contrast = Contrast(model.heads, config.crop == "square", device)
-    name = _name("contrast", rrp, config, job.negatives, recipe.contrast_epochs)
-    schedule = Schedule(name, recipe.contrast_epochs, 48, 2e-3, recipe.seed)
-    fit(contrast, lambda batch: contrast.loss(lineups(batch)), count, schedule, job.work)
+    mined = files.trained[: recipe.mined_buildings]
+    mine = partial(mine_buildings, model, mined, name_for("peaks", rrp))
+    name = name_for("contrast", rrp, config, job.negatives, recipe)
+    schedule = Schedule(
+        name, recipe.contrast_epochs, recipe.contrast_batch, _CONTRAST_RATE, recipe.seed
+    )
+    fit_contrast(model, scenes, mine, job.negatives, schedule, job.work, augment=True)
 
     if distributed.rank() == 0:
-        held_out = [(scene, _table(scene, 0, device)) for scene in map(read_scene, files.held_out)]
-        scores = {
-            "Both models": score(model, held_out, Settings()),
-            "Without disambiguation": score(model, held_out, Settings(disambiguation_weight=0)),
-        }
-        minutes = (time.monotonic() - started_s) / 60
-        took = f"{minutes:.0f} minutes on {device.type} with {os.cpu_count()} cores"
-        data = f"{len(views):,} {job.source.description}"
+        scores, minutes = _scores(model, files.held_out), (time.monotonic() - started_s) / 60
+        gpu = f" and one {torch.cuda.get_device_name(device)}" if device.type == "cuda" else ""
+        took = f"{minutes:.0f} minutes on {os.cpu_count()} cores{gpu}"
+        data = f"{views:,} {job.source.description}"
         write_model(out, config, model.heads, model_card(job.command, took, config, data, scores))
 
 
-def _mined(model: Model, files: list[Path], scenes: list[Scene], name: str) -> Lineup:
-    for number in tqdm(
-        distributed.share(list(range(len(files)))), "false peaks", disable=distributed.rank() > 0
-    ):
-        if not (path := beside(files[number], name)).exists():
-            table = _table(scenes[number], number, model.device)
-            given = model.heads, model.config, scenes[number], table
-            lineup = lineup_of(*given, peaks_of(*given))
-            write_atomically(path, safetensors.torch.save(lineup._asdict()))
+def _fit_rays(
+    model: Model, files: list[Path], views: int, schedule: Schedule, work: Path
+) -> list[Scene]:
+    """Gives the scenes whose tokens it stored, which it does only for a frozen backbone."""
+    heads, backbone, device = model.heads, model.backbone, model.device
+    if model.config.adapter_rank:
+        fit(heads, EndToEndLoss(heads, backbone, files, device), views, schedule, work)
+        backbone.merge(heads.adapters)
+        return []
+    name = _tokens_name(model.config)
+    work_folder.store_tokens(distributed.share(files), name, backbone, device)
     distributed.wait()
-    return columns.joined([Lineup(**safetensors.torch.load_file(beside(f, name))) for f in files])
+    scenes = [read_scene(file, work_folder.stored_tokens(file, name)) for file in files]
+    fit_rrp(model, scenes, schedule, work)
+    return scenes
 
 
-def _table(scene: Scene, number: int, device: torch.device) -> RayTable:
-    return RayTable.cast(Grid(map_for(scene, number), device))
+def _tokens_name(config: ModelConfig) -> str:
+    return name_for("tokens", config.backbone, config.backbone_layers)
 
 
-def _name(stage: str, *settings: object) -> str:
-    return f"{stage}-{hashlib.sha256(repr(settings).encode()).hexdigest()[:8]}"
-
-
-def _claim(work: Path, description: str) -> None:
-    """Views made under other settings must not be taken for this run's."""
-    note = work / "run.txt"
-    with reading(work):
-        work.mkdir(parents=True, exist_ok=True)
-        if not note.exists():
-            note.write_text(description)
-        if note.read_text() != description:
-            raise InputError(
-                f"holds a run with other settings (see {note.name}); name a new folder"
-            )
+def _scores(model: Model, files: list[Path]) -> dict[str, Score]:
+    device, scenes = model.device, []
+    for file in files:
+        scene = read_scene(file, encode(read_tensor(file, "image"), model.backbone, device))
+        scenes.append((scene, RayTable.cast(Grid(scene.read_plans()[0], device))))
+    return {
+        "Both models": score(model, scenes, Settings()),
+        "Without disambiguation": score(model, scenes, Settings(disambiguation_weight=0)),
+    }

@@ -6,6 +6,7 @@ import torch
 from torch import nn
 from torch.nn import functional
 
+from discofloc_ros.core.device import upload
 from discofloc_ros.core.perception import depth_bins
 from discofloc_ros.core.perception.rrp import PaperHead, RayOutput
 from discofloc_ros.learning.training import columns
@@ -23,11 +24,13 @@ def ray_loss(
     if isinstance(head, PaperHead):
         depth_m = head(tokens.unpacked(device), labels.extent).log_depth[:, 0].exp()
         return paper_loss(depth_m, labels.ray_depth_m[:, 0].clamp(max=depth_bins.MAX_M))
-    # Photographs excite other channels than renderings do, so the head must not depend on few.
-    tokens = tokens._replace(
-        steps=functional.dropout(tokens.steps, _CHANNEL_DROPOUT, head.training)
-    )
-    return likelihood_loss(head(tokens.unpacked(device), labels.extent), labels)
+    unpacked = with_channels_dropped(tokens.unpacked(device), head.training)
+    return likelihood_loss(head(unpacked, labels.extent), labels)
+
+
+def with_channels_dropped(tokens: torch.Tensor, training: bool = True) -> torch.Tensor:
+    """Photographs excite other channels than renderings do, so a head must not depend on few."""
+    return tokens * functional.dropout(torch.ones_like(tokens[:, :1]), _CHANNEL_DROPOUT, training)
 
 
 def paper_loss(depth_m: torch.Tensor, true_m: torch.Tensor) -> torch.Tensor:
@@ -37,7 +40,7 @@ def paper_loss(depth_m: torch.Tensor, true_m: torch.Tensor) -> torch.Tensor:
 
 
 def likelihood_loss(output: RayOutput, labels: Labels) -> torch.Tensor:
-    """The image's scale under its spread, then everything else with that scale's error removed.
+    """The image's scale under its sigma, then everything else with that scale's error removed.
 
     Where too little of an image's depth is known to tell its scale, only the rays count.
     """
@@ -48,9 +51,7 @@ def likelihood_loss(output: RayOutput, labels: Labels) -> torch.Tensor:
     shares = seen / seen.sum((1, 2), keepdim=True).clamp(min=1)
     error = log_depth.nan_to_num() - output.log_depth
     scale_error = (error * shares).sum((1, 2))
-    scale = (
-        2**0.5 * scale_error.abs() / output.scale_spread + output.scale_spread.log()
-    ) * has_scale
+    scale = (2**0.5 * scale_error.abs() / output.scale_sigma + output.scale_sigma.log()) * has_scale
     shape = ((error - scale_error[:, None, None]).abs() * shares).sum((1, 2))
     on_map = functional.adaptive_avg_pool2d(labels.on_map, size)
     walls = functional.binary_cross_entropy_with_logits(
@@ -59,7 +60,7 @@ def likelihood_loss(output: RayOutput, labels: Labels) -> torch.Tensor:
     walls = (walls.mean(1) * shares).sum((1, 2))
 
     rescaled_m = labels.ray_depth_m / scale_error.detach().exp()[:, None, None]
-    bins = torch.bucketize(rescaled_m, depth_bins.INNER_EDGES_M.to(rescaled_m))
+    bins = torch.bucketize(rescaled_m, upload(depth_bins.INNER_EDGES_M, rescaled_m.device))
     rays = -(output.depth_probability.gather(3, bins[..., None]) + 1e-4).log()
     outer = functional.binary_cross_entropy_with_logits(output.outer_logit, labels.outer)
     return rays.mean() + 0.5 * outer + (0.4 * scale + 6 * shape + 2 * walls).mean()

@@ -1,4 +1,4 @@
-"""Where training's views come from. Each source fills the work folder with a file per building."""
+"""Where training's views come from. Each source fills the work folder."""
 
 from __future__ import annotations
 
@@ -7,15 +7,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-import safetensors.numpy
 from tqdm import tqdm
 
 from discofloc_ros.core.perception.upright import upright_warp
-from discofloc_ros.io.atomic import write_atomically
 from discofloc_ros.io.recordings.datasets import BenchmarkScene, scenes_of
 from discofloc_ros.learning.training.card import FURNITURE_CREDIT
-from discofloc_ros.learning.training.dataset import views_file
 from discofloc_ros.learning.training.generation import render_buildings
+from discofloc_ros.learning.training.work_folder import views_file, write_views
 
 _HELD_OUT_SHARE, _MOST_HELD_OUT = 0.03, 12
 
@@ -40,7 +38,7 @@ class Generated:
     def description(self) -> str:
         return (
             "rendered views of generated homes, offices, shops and warehouses. The cameras stand\n"
-            "0.15 to 1.85 m high, and look between 23° up and 29° down.\n"
+            "0.08 to 1.85 m high, and look between 23° up and 29° down.\n"
             "The buildings held out have other furniture and textures than those trained on.\n\n"
             + (FURNITURE_CREDIT if self.furniture else "All furniture and textures are procedural.")
         )
@@ -50,8 +48,7 @@ class Generated:
         return Files(files[self._held_out :], files[: self._held_out])
 
     def fill(self, work: Path, view_size: tuple[int, int]) -> None:
-        for held_out, files in enumerate(self.files(work)):
-            render_buildings(files, self.seed, self.furniture, bool(held_out), view_size)
+        render_buildings(*self.files(work), self.seed, self.furniture, view_size)
 
     @property
     def _held_out(self) -> int:
@@ -83,8 +80,8 @@ class Benchmark:
     def fill(self, work: Path, view_size: tuple[int, int]) -> None:
         for number, path in enumerate(tqdm(self._scenes, "reading")):
             if not views_file(work, number).exists():
-                arrays = _views_of(BenchmarkScene(path), view_size)
-                write_atomically(views_file(work, number), safetensors.numpy.save(arrays))
+                scene = BenchmarkScene(path)
+                write_views(views_file(work, number), [scene.plan], **_views_of(scene, view_size))
 
     @property
     def _scenes(self) -> list[Path]:
@@ -102,6 +99,4 @@ def _views_of(scene: BenchmarkScene, view_size: tuple[int, int]) -> dict[str, np
         "extent": np.array(extents, np.float32),
         "camera_in_plan": np.array(list(scene.true_poses(numbers).values()), np.float32),
         "depth_m": np.zeros((len(scene), 1, 1), np.float16),
-        "occupancy": scene.plan.occupancy[None],
-        "resolution_m": np.array([scene.plan.resolution_m]),
     }

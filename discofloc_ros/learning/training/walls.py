@@ -13,13 +13,12 @@ from typing import Any
 
 import cv2
 import numpy as np
-import safetensors.torch
 import shapely
 import torch
 from torch.nn import functional
 
 from discofloc_ros.core.geometry.pose import Pose
-from discofloc_ros.io.atomic import write_atomically
+from discofloc_ros.io.model_folder import write_weights
 from discofloc_ros.io.vectors import Window
 from discofloc_ros.learning.generated_drawings.draft import Draft, random_draft
 from discofloc_ros.learning.generated_drawings.marks import pick
@@ -49,8 +48,7 @@ def train(work: Path, out: Path, drawings: int = 2000) -> None:
     for seed, (epochs, rate) in enumerate(_ROUNDS):
         schedule = Schedule(f"walls-{epochs}-{drawings}", epochs, _BATCH, rate, seed)
         fit(finder, loss, drawings, schedule, work)
-    weights = {n: t.half() if t.ndim > 1 else t for n, t in finder.state_dict().items()}
-    write_atomically(out, safetensors.torch.save(weights))
+    write_weights(out, finder)
 
 
 @functools.cache

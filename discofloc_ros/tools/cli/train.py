@@ -6,17 +6,19 @@ import argparse
 import shlex
 from pathlib import Path
 
+import torch
+
 from discofloc_ros.core.device import choose_device
 from discofloc_ros.core.errors import InputError
 from discofloc_ros.core.perception.model_config import PRESETS, ModelConfig
 from discofloc_ros.io.documents import reading
 from discofloc_ros.learning.training import distributed
 from discofloc_ros.learning.training.negatives import PaperNegatives
-from discofloc_ros.learning.training.pipeline import Job, Recipe, train
+from discofloc_ros.learning.training.pipeline import RECIPE_CHANGES, Job, Recipe, train
 from discofloc_ros.learning.training.sources import Benchmark, Generated
 from discofloc_ros.tools.cli import options
 
-_OF_THE_CONFIG = "backbone", "cls_query", "crop_m"
+_OF_THE_CONFIG = "backbone", "adapter_rank", "cls_query", "crop_m"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -26,6 +28,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--preset", choices=PRESETS, default="default")
     parser.add_argument("--backbone", help="a hub name or a folder, in place of the preset's")
+    parser.add_argument(
+        "--adapter-rank",
+        metavar="V",
+        help="in place of the preset's; 0 freezes the backbone, which suits a CPU",
+    )
     parser.add_argument(
         "--dataset",
         type=Path,
@@ -43,13 +50,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    recipe = options.from_fields(arguments, Recipe)
+    given = options.from_fields(arguments, Recipe).model_dump(exclude_unset=True)
+    recipe = Recipe(**RECIPE_CHANGES.get(arguments.preset, {}) | given)
     negatives = options.from_fields(arguments, PaperNegatives)
     changes = {n: value for n in _OF_THE_CONFIG if (value := getattr(arguments, n)) is not None}
     with reading("option"):
         config = ModelConfig.model_validate(PRESETS[arguments.preset].model_dump() | changes)
     if config.crop != "square" and (negatives.model_fields_set or "crop_m" in changes):
         raise InputError("crop sizes, slacks and kinds of negative are for --preset paper")
+    if config.crop == "square" and config.adapter_rank:
+        raise InputError("the paper preset's backbone is frozen, and takes no --adapter-rank")
 
     source: Generated | Benchmark = Generated(recipe.buildings, recipe.seed, arguments.furniture)
     said = {
@@ -67,7 +77,10 @@ def run(arguments: argparse.Namespace) -> None:
         word for name, value in said.items() for word in (f"--{name.replace('_', '-')}", str(value))
     ]
     work = arguments.work or Path(f"{arguments.out}.work")
+    if work.resolve().is_relative_to(arguments.out.resolve()):
+        raise InputError("--work must lie outside --out")
     with distributed.joined(choose_device(arguments.device)) as device:
+        torch.backends.cuda.matmul.allow_tf32 = True
         torchrun = [
             "torchrun",
             "--standalone",
