@@ -17,7 +17,7 @@ from discofloc_ros.io.map_yaml import read_map
 from discofloc_ros.learning.generated_drawings.draft import random_draft
 from discofloc_ros.learning.generated_drawings.style import WALL_FILLS
 from discofloc_ros.tools.cli.main import main as discofloc
-from discofloc_ros.tools.evaluation.metrics import Figures, pooled
+from discofloc_ros.tools.evaluation.metrics import Metrics, pooled
 from discofloc_ros.tools.evaluation.report import as_table
 from testbed.drawings import SCAN_DPI, scores, write_dxf, write_pdf, write_scan
 
@@ -28,8 +28,8 @@ OPTIONS = {"pdf": ["--scale", "1:100"], "dxf": [], "jpg": ["--scale", "1:100", f
 
 def main(folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
-    by_format: dict[str, list[Figures]] = defaultdict(list)
-    by_fill: dict[str, list[Figures]] = defaultdict(list)
+    by_format: dict[str, list[Metrics]] = defaultdict(list)
+    by_fill: dict[str, list[Metrics]] = defaultdict(list)
     for number in range(DRAWINGS):
         rng, fill = np.random.default_rng([number, 4]), WALL_FILLS[number % len(WALL_FILLS)]
         draft, paths = random_draft(rng, fill), {k: folder / f"{number}.{k}" for k in OPTIONS}

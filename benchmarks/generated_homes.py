@@ -2,7 +2,7 @@
 
 Each home has 60 m² or more and at least four furnished rooms, with furniture and textures that
 training never saw. The poses are uniform over its clear floor and over all headings.
-Usage: python benchmarks/generated_homes.py WORK_DIR
+Usage: python -m benchmarks.generated_homes WORK_DIR
 """
 
 from __future__ import annotations
@@ -11,29 +11,26 @@ import itertools
 import math
 import sys
 from collections.abc import Iterator
-from functools import partial
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
+from benchmarks.drives import Case, predictor
 from discofloc_ros.core.frame import Frame
 from discofloc_ros.core.geometry.camera import Camera, Mount
 from discofloc_ros.core.geometry.pose import Pose
-from discofloc_ros.core.localizer import Localizer
-from discofloc_ros.core.settings import ModelSettings, Settings
+from discofloc_ros.core.settings import Settings
 from discofloc_ros.io.map_yaml import write_map
-from discofloc_ros.io.model_folder import read_model
-from discofloc_ros.io.recordings.folder import FolderRecording
 from discofloc_ros.io.recordings.folder_writer import write_folder
 from discofloc_ros.learning.world.architect import random_layout
 from discofloc_ros.learning.world.building import Building, random_building
 from discofloc_ros.learning.world.catalog import DEBIAN_FURNITURE, Catalog, load_catalog
 from discofloc_ros.learning.world.renderer import Renderer
 from discofloc_ros.learning.world.sensor import Sensor
-from discofloc_ros.tools.cli.options import open_table
-from discofloc_ros.tools.evaluation.metrics import Errors, pooled, recall
+from discofloc_ros.tools.evaluation.metrics import Metrics, pooled
+from discofloc_ros.tools.evaluation.protocol import evaluate
 from discofloc_ros.tools.evaluation.report import as_table
-from discofloc_ros.tools.evaluation.trials import SharedPredictor, Trial, run
 
 HOMES, VIEWS, CLEARANCE_M = 20, 50, 0.3
 CAMERA, MOUNT = Camera.with_field_of_view(320, 240, math.radians(80)), Mount(z=1.0)
@@ -67,17 +64,13 @@ def main(work: Path) -> None:
     folders = [work / f"home{number}" for number in range(HOMES)]
     if not (folders[-1] / "plan.yaml").exists():
         write_homes(folders)
-    model, results = SharedPredictor(read_model(ModelSettings())), {name: [] for name in STUDIES}
+    results: dict[str, list[Metrics]] = {name: [] for name in STUDIES}
     for folder in folders:
-        recording = FolderRecording(folder)
-        table = open_table(folder / "plan.yaml", ModelSettings())
-        trials = {
-            name: Trial(range(VIEWS), partial(Localizer, table, model, settings), alone=True)
-            for name, settings in STUDIES.items()
-        }
-        run(list(trials.values()), recording.shots(range(VIEWS)))
-        for name, trial in trials.items():
-            results[name].append(recall(Errors.of(trial, recording.true_poses(range(VIEWS)))))
+        case = Case(folder, folder / "plan.yaml")
+        subjects = [replace(case, settings=settings).subject() for settings in STUDIES.values()]
+        studies = evaluate(subjects, ["recall"], case.source(""), predictor(""))
+        for runs, metrics in zip(results.values(), studies, strict=True):
+            runs.append(metrics)
     print(as_table({name: pooled(runs) for name, runs in results.items()}))
 
 

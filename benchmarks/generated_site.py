@@ -1,7 +1,7 @@
 """What `adapt` gains in a building of the style that training never sees, and how long it takes.
 
 It adapts on a drive of ten minutes, and measures on another one through the same building.
-Usage: python benchmarks/generated_site.py WORK_DIR
+Usage: python -m benchmarks.generated_site WORK_DIR
 """
 
 from __future__ import annotations

@@ -1,6 +1,6 @@
 """Finds the robot from no prior on a floor of 20,000 m², with true rays and no disambiguation.
 
-Usage, in the tests' venv: PYTHONPATH=. python benchmarks/large_floor.py
+Usage, in the tests' venv: python -m benchmarks.large_floor
 """
 
 from __future__ import annotations

@@ -16,11 +16,11 @@ from discofloc_ros.core.localizer import Localizer
 from discofloc_ros.core.matching.crops import FanCropper
 from discofloc_ros.core.matching.grid import Grid
 from discofloc_ros.core.matching.ray_table import DIRECTIONS, RayTable
+from discofloc_ros.core.matching.rays import fuse
 from discofloc_ros.core.matching.scores import match_places, match_poses
 from discofloc_ros.core.matching.search import search
 from discofloc_ros.core.perception.model import ImageNetwork, Model
 from discofloc_ros.core.perception.parallax import Parallax
-from discofloc_ros.core.perception.rays import fuse
 from discofloc_ros.core.settings import ModelSettings, Settings
 from discofloc_ros.core.tracking.belief import moved
 from discofloc_ros.io.model_folder import read_predictor

@@ -15,7 +15,7 @@ from discofloc_ros.core.geometry.pose import Pose
 from discofloc_ros.io.vectors import Window
 from discofloc_ros.learning.generated_drawings.marks import Text
 from discofloc_ros.learning.generated_drawings.raster import printed, scanned
-from discofloc_ros.tools.evaluation.metrics import Share
+from discofloc_ros.learning.share import Share
 
 POINTS_PER_M, SCAN_DPI = 72 / 0.0254 / 100, 200
 _MARGIN_M, _CAPITAL_SHARE, _SLACK_M = 8, 0.72, 0.075

@@ -8,12 +8,12 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
+from discofloc_ros.core.estimator import Estimate, Update
 from discofloc_ros.core.frame import Frame
 from discofloc_ros.core.geometry.pose import Pose, UncertainPose
-from discofloc_ros.core.localizer import Estimate, Update
 from discofloc_ros.core.matching.grid import CELL_M, Grid
+from discofloc_ros.core.matching.rays import Rays
 from discofloc_ros.core.matching.volume import Volume
-from discofloc_ros.core.perception.rays import Rays
 from discofloc_ros.core.perception.upright import upright_warp
 
 GREEN, ORANGE, GREY, RED = (0, 150, 60), (245, 150, 0), (90, 90, 90), (225, 30, 30)
@@ -31,13 +31,15 @@ def brightness(probability: np.ndarray) -> np.ndarray:
     return (1 + np.log10(relative) / _DECADES_SHOWN).clip(0)
 
 
-def wall_line(frame: Frame, rays: Rays, size: tuple[int, int] = (400, 300)) -> np.ndarray:
+def wall_line(frame: Frame, rays: Rays | None, size: tuple[int, int] = (400, 300)) -> np.ndarray:
     """The upright view, with the foot of each predicted wall and a band at the camera's height.
 
     The band is 40 cm tall, and shows the distance where the floor is out of the picture.
     """
     warp = upright_warp(frame.camera, frame.mount, size)
     image, view = warp(frame.image), warp.view
+    if rays is None:
+        return image
     columns = (view.width - 1) / 2 - view.focal_px * np.tan(rays.angles)
     pixels_per_m = view.focal_px / (rays.ranges_m() * np.cos(rays.angles))
     for below_m, colour in ((view.height_m, RED), (0.2, ORANGE), (-0.2, ORANGE)):
@@ -53,7 +55,7 @@ def with_legend(image: np.ndarray, px_per_m: float, entries: dict[str, Colour]) 
     strip, left = np.full((_LEGEND_PX, width, 3), 255, np.uint8), 8 + round(bar_m * px_per_m)
     cv2.rectangle(strip, (8, 11), (left - 1, 16), BLACK, cv2.FILLED)
     for text, colour in {f"{bar_m} m": BLACK, **entries}.items():
-        cv2.putText(strip, text, (left + 6, 19), _FONT, 0.5, colour, 1, cv2.LINE_AA)
+        _write(strip, text, left + 6, colour)
         left += cv2.getTextSize(text, _FONT, 0.5, 1)[0][0] + 20
     padding = (0, 0), (0, width - image.shape[1]), (0, 0)
     return np.vstack([np.pad(image, padding, constant_values=255), strip])
@@ -106,20 +108,14 @@ class PlanPicture:
         return cv2.warpAffine(raster, affine, self._size, borderValue=(outside,))
 
 
-def moment(update: Update, plan: PlanPicture) -> np.ndarray:
+def moment(frame: Frame, update: Update, plan: PlanPicture) -> np.ndarray:
     """Of MOMENT_SIZE: the image with its rays, beside the belief on a plan of PLAN_SIZE."""
-    assert update.sighting.rays is not None
-    view = wall_line(update.frame, update.sighting.rays, _MOMENT_VIEW_SIZE)
+    view = wall_line(frame, update.observation.rays, _MOMENT_VIEW_SIZE)
     caption = np.full((_LEGEND_PX, view.shape[1], 3), 255, np.uint8)
-    cv2.putText(
-        caption,
-        "predicted walls: their foot in red, a 40 cm band in orange",
-        (8, 19),
-        _FONT,
-        0.5,
-        BLACK,
-        1,
-        cv2.LINE_AA,
-    )
+    _write(caption, "predicted walls: their foot in red, a 40 cm band in orange", 8, BLACK)
     belief = plan.showing(update.belief, "belief", update.base_in_map)
     return np.hstack([np.vstack([view, caption]), belief])
+
+
+def _write(strip: np.ndarray, text: str, left_px: int, colour: Colour) -> None:
+    cv2.putText(strip, text, (left_px, 19), _FONT, 0.5, colour, 1, cv2.LINE_AA)

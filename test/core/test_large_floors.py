@@ -11,10 +11,10 @@ from discofloc_ros.core.errors import InputError
 from discofloc_ros.core.geometry.floor_plan import FloorPlan
 from discofloc_ros.core.geometry.pose import Pose, UncertainPose
 from discofloc_ros.core.matching.grid import Grid
+from discofloc_ros.core.matching.rays import fuse
 from discofloc_ros.core.matching.scores import CELL_BLUR, match_cells
 from discofloc_ros.core.matching.search import INDEPENDENT_RAYS, search
 from discofloc_ros.core.perception.parallax import Parallax
-from discofloc_ros.core.perception.rays import fuse
 from discofloc_ros.core.tracking.belief import belief_around, moved
 from discofloc_ros.io.map_yaml import read_map
 from discofloc_ros.io.recordings.recording import Shot

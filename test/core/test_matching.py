@@ -10,13 +10,13 @@ from discofloc_ros.core.geometry.pose import Pose, UncertainPose
 from discofloc_ros.core.matching.crops import FanCropper, SquareCropper, mirrored_fans
 from discofloc_ros.core.matching.disambiguation import Candidates
 from discofloc_ros.core.matching.grid import Grid
+from discofloc_ros.core.matching.rays import fuse
 from discofloc_ros.core.matching.scores import CELL_BLUR, direction_scores, match_cells, match_poses
 from discofloc_ros.core.matching.search import search
 from discofloc_ros.core.matching.single_image import dafpm_alone
 from discofloc_ros.core.matching.volume import Volume
 from discofloc_ros.core.perception import depth_bins
 from discofloc_ros.core.perception.parallax import Parallax
-from discofloc_ros.core.perception.rays import fuse
 from discofloc_ros.core.perception.rrp import RAYS
 from discofloc_ros.core.perception.upright import View
 from discofloc_ros.core.tracking.belief import belief_around, moved

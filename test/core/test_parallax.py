@@ -10,8 +10,8 @@ import pytest
 from discofloc_ros.core.frame import Frame
 from discofloc_ros.core.geometry.camera import Camera, Mount
 from discofloc_ros.core.geometry.pose import Pose
+from discofloc_ros.core.matching.rays import fuse
 from discofloc_ros.core.perception.parallax import Parallax, triangulate
-from discofloc_ros.core.perception.rays import fuse
 from discofloc_ros.core.perception.rrp import RAYS
 from discofloc_ros.core.perception.tracks import Tracks
 from discofloc_ros.core.perception.upright import View

@@ -11,6 +11,8 @@ import torch
 Angle = TypeVar("Angle", float, np.ndarray, torch.Tensor)
 # A pose that is this near the true one counts as right.
 NEAR_M, NEAR_RAD = 1.0, math.radians(30)
+# Odometry is not followed over a longer step.
+MAX_STEP_M = 8.0
 
 
 def wrap(angle: Angle) -> Angle:
@@ -58,6 +60,11 @@ class UncertainPose(NamedTuple):
     pose: Pose
     covariance: np.ndarray
 
+    @property
+    def sigma_m(self) -> float:
+        """The position's standard deviation, in the direction in which it is largest."""
+        return math.sqrt(max(np.linalg.eigvalsh(self.covariance[:2, :2])[-1], 0))
+
     def then(self, child: Pose) -> UncertainPose:
         """The pose of a frame that is fixed to this one."""
         moved = self.pose @ child
@@ -71,7 +78,10 @@ class UncertainPose(NamedTuple):
         jacobian[:2, :2] = parent_in_frame.rotation()
         return UncertainPose(parent_in_frame @ self.pose, jacobian @ self.covariance @ jacobian.T)
 
-    def moved(self, step: UncertainPose) -> UncertainPose:
+    def propagated(self, step: UncertainPose) -> UncertainPose:
         """This pose after an uncertain step that is given in its own frame."""
         pose, covariance = self.then(step.pose)
         return UncertainPose(pose, covariance + step.seen_from(self.pose).covariance)
+
+
+NO_STEP = UncertainPose(Pose(), np.zeros((3, 3)))

@@ -13,12 +13,11 @@ from discofloc_ros.core.geometry import range_bins
 from discofloc_ros.core.matching.grid import HEADINGS
 from discofloc_ros.core.matching.places import Places
 from discofloc_ros.core.matching.ray_table import DIRECTION_STEP, DIRECTIONS, RayTable
-from discofloc_ros.core.perception.rays import USUAL_RANGES, Rays
+from discofloc_ros.core.matching.rays import USUAL_RANGES, Rays
 
 _CELLS_PER_LOOK_UP, _CELLS_PER_LOOK_UP_ON_A_GPU = 4000, 100_000
 # Headings are scored in sectors, each of which sees only some of the table's directions.
 _SECTOR = 24
-_OUTLIERS = 0.3
 # How far, in metres and radians, the true pose may be from the pose that is scored.
 Blur = tuple[float, float]
 BLOCK_BLUR, CELL_BLUR, _FINE_BLUR = (0.2, 0.04), (0.08, 0.025), (0.04, 0.008)
@@ -90,8 +89,7 @@ def _log_likelihood(rays: Rays, angles: np.ndarray, blur: Blur) -> torch.Tensor:
     )
     either = rays.likelihood.mean(axis=0)
     likelihood = (across / across.sum(axis=1, keepdims=True)) @ either @ _range_blur(blur_m)
-    # Any one ray may meet a closed door, a person or moved furniture.
-    scores = np.log((1 - _OUTLIERS) * likelihood + _OUTLIERS)
+    scores = np.log((1 - rays.outlier_share) * likelihood + rays.outlier_share)
     scores[:, range_bins.BLOCKED] = 0
     return torch.from_numpy(scores).float()
 

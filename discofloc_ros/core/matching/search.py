@@ -6,14 +6,12 @@ from typing import NamedTuple
 
 import torch
 
+from discofloc_ros.core.constants import FITTED
 from discofloc_ros.core.matching.places import Places
 from discofloc_ros.core.matching.ray_table import RayTable
+from discofloc_ros.core.matching.rays import Rays
 from discofloc_ros.core.matching.scores import BLOCK_BLUR, CELL_BLUR, match_cells
 from discofloc_ros.core.matching.volume import Volume
-from discofloc_ros.core.perception.rays import Rays
-
-# The rays of an image that stands alone are worth about this many independent ones.
-INDEPENDENT_RAYS = 11.0
 
 
 class Match(NamedTuple):
@@ -22,8 +20,9 @@ class Match(NamedTuple):
     places: Places
     scores: torch.Tensor
 
-    def dafpm(self) -> Volume:
-        weights = (self.scores - self.scores.max()).mul_(INDEPENDENT_RAYS).exp_()
+    def dafpm(self, power: float = FITTED.evidence.rays_alone) -> Volume:
+        """`power` is how many independent rays the image is worth."""
+        weights = (self.scores - self.scores.max()).mul_(power).exp_()
         return Volume.of(self.places, weights.mul_(self.places.prior[:, None]))
 
 

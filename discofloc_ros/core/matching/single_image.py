@@ -11,36 +11,45 @@ from dataclasses import replace
 import torch
 from torch.nn import functional
 
+from discofloc_ros.core.constants import FITTED, Constants
 from discofloc_ros.core.device import upload
 from discofloc_ros.core.geometry import range_bins
 from discofloc_ros.core.matching.grid import HEADINGS
 from discofloc_ros.core.matching.ray_table import DIRECTIONS, RayTable
+from discofloc_ros.core.matching.rays import fuse, up_to_scale
 from discofloc_ros.core.matching.scores import CELL_BLUR, direction_scores
-from discofloc_ros.core.matching.search import INDEPENDENT_RAYS, Match, search
+from discofloc_ros.core.matching.search import Match, search
 from discofloc_ros.core.matching.volume import Volume
 from discofloc_ros.core.perception.parallax import Parallax
 from discofloc_ros.core.perception.prediction import Prediction
-from discofloc_ros.core.perception.rays import fuse, up_to_scale
 
 _STATES_RESCORED = 10_000
 _SCALES_IN_BINS = torch.arange(-12, 12)
 
 
-def dafpm_alone(table: RayTable, prediction: Prediction) -> Volume:
-    places, rough = search(table, fuse(prediction.view, prediction, Parallax()))
-    ranked = places.parted(rough + places.prior.log()[:, None] / INDEPENDENT_RAYS)[0].view(-1)
+def dafpm_alone(table: RayTable, prediction: Prediction, constants: Constants = FITTED) -> Volume:
+    power = constants.evidence.rays_alone
+    places, rough = search(table, fuse(prediction.view, prediction, Parallax(), constants.rays))
+    ranked = places.parted(rough + places.prior.log()[:, None] / power)[0].view(-1)
     states = ranked.topk(min(_STATES_RESCORED, len(ranked)), sorted=False).indices
-    sharp = _at_every_scale(table, prediction, places.cells[states // HEADINGS], states % HEADINGS)
+    sharp = _at_every_scale(
+        table, prediction, places.cells[states // HEADINGS], states % HEADINGS, constants
+    )
     scores = (rough - rough.view(-1)[states].min()).clamp_(max=0) + sharp.min()
     scores.view(-1)[states] = sharp
-    return Match(places, scores).dafpm()
+    return Match(places, scores).dafpm(power)
 
 
 def _at_every_scale(
-    table: RayTable, prediction: Prediction, cells: torch.Tensor, headings: torch.Tensor
+    table: RayTable,
+    prediction: Prediction,
+    cells: torch.Tensor,
+    headings: torch.Tensor,
+    constants: Constants,
 ) -> torch.Tensor:
     """The scores (states,), with the scale summed out."""
-    device, rays = table.grid.device, up_to_scale(prediction)
+    device, rays = table.grid.device, up_to_scale(prediction, constants.rays)
+    power = constants.evidence.rays_alone
     # A drawn plan shows the walls in every ray; a laser map shows furniture in some.
     first, on_either = direction_scores(rays, 0.0, CELL_BLUR)
     on_a_plan = direction_scores(replace(rays, likelihood=rays.likelihood[:1]), 0.0, CELL_BLUR)[1]
@@ -55,4 +64,4 @@ def _at_every_scale(
     )
     errors = _SCALES_IN_BINS.repeat(2) * range_bins.STEP / prediction.scale_spread
     log_prior = upload((-3 * (errors**2 / 4).log1p()).log_softmax(0), device)
-    return (INDEPENDENT_RAYS * at_each_scale + log_prior).logsumexp(1) / INDEPENDENT_RAYS
+    return (power * at_each_scale + log_prior).logsumexp(1) / power

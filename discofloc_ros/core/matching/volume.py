@@ -91,7 +91,7 @@ class Volume:
         return Modes(poses, np.bincount(owner[owned], mass[owned]), states[owned], owner[owned])
 
     def best(self) -> tuple[UncertainPose, float]:
-        """The mean and spread around the heaviest mode, and the probability that lies there."""
+        """The mean and covariance around the heaviest mode, and the probability that lies there."""
         modes = self.modes(8)
         return self.around(Pose(*modes.poses[modes.mass.argmax()].tolist()))
 
@@ -102,11 +102,11 @@ class Volume:
         nearby = cv2.filter2D(self.image(), -1, disc, borderType=cv2.BORDER_CONSTANT)
         row, column = np.unravel_index(nearby.argmax(), nearby.shape)
         x, y = CELL_M * (float(column) + 0.5), CELL_M * (float(row) + 0.5)
-        by_heading = (self._offsets(Pose(x, y)).norm(dim=1) <= 1).float() @ self.probability
+        by_heading = (self._offsets(Pose(x, y)).norm(dim=1) <= 1 + _RIM).float() @ self.probability
         return self.around(Pose(x, y, float(self.headings[int(by_heading.argmax())])))[0]
 
     def around(self, pose: Pose, radius_m: float = 1.0) -> tuple[UncertainPose, float]:
-        """The mean and spread within `radius_m` and MODE_ANGLE of `pose`, and the probability."""
+        """The mean and covariance within `radius_m` and MODE_ANGLE of `pose`, and the mass."""
         mass, first, second = self._moments(pose, radius_m, inside=True)
         mean, second = first / max(mass, 1e-30), second / max(mass, 1e-30)
         within_a_state = np.diag([CELL_M**2, CELL_M**2, HEADING_STEP**2]) / 12

@@ -18,23 +18,29 @@ from discofloc_ros.core.perception.tracks import Tracks, turn_in_optical
 _MIN_TRACKS = 12
 _PIXEL_NOISE = 0.35
 _OUTLIER_SCALES = (24.0, 12.0, 6.0, 3.0, 2.0, 2.0)
-_MAX_MISFIT = 2.0
-_MAX_SPREAD = 0.3
+_MAX_RESIDUAL = 2.0
+_MAX_SIGMA = 0.3
 
 
 @dataclass(frozen=True)
 class Parallax:
-    """`points` (n, 3) are right, down and forward of the camera; `spread` (n,) is that of their
-    log depth. `steps` maps a keyframe's odometry pose to the camera's motion since, as seen.
+    """`points` (n, 3) are right, down and forward of the camera; `sigma` (n,) is that of their
+    log depth. `step` is the camera's motion since an earlier keyframe, as the corners show it.
     """
 
     points: np.ndarray = field(default_factory=lambda: np.empty((0, 3)))
-    spread: np.ndarray = field(default_factory=lambda: np.empty(0))
-    steps: dict[Pose, Pose] = field(default_factory=dict)
+    sigma: np.ndarray = field(default_factory=lambda: np.empty(0))
+    step: Pose | None = None
+
+    def __len__(self) -> int:
+        return len(self.points)
 
 
-def triangulate(tracks: Tracks) -> Parallax:
-    """The corners of the newest keyframe whose depth is known; none at rest or on blank walls."""
+def triangulate(tracks: Tracks, since: Pose | None = None) -> Parallax:
+    """The corners of the newest keyframe whose depth is known; none at rest or on blank walls.
+
+    `since` is the odometry pose of the keyframe from which the step is wanted.
+    """
     history = tracks.history
     if len(tracks.keyframes) < 2 or np.isfinite(history[:, -2, 0]).sum() < _MIN_TRACKS:
         return Parallax()
@@ -43,14 +49,16 @@ def triangulate(tracks: Tracks) -> Parallax:
     for outlier_scale in _OUTLIER_SCALES:
         bundle.improve(outlier_scale)
 
-    fitting = bundle.misfit < _MAX_MISFIT
+    fitting = bundle.rms_residual < _MAX_RESIDUAL
     if fitting.sum() < max(_MIN_TRACKS, 0.3 * len(fitting)):
         return Parallax()
-    spread = bundle.inverse_depth_spread / np.maximum(bundle.inverse_depth, 1e-6)
-    known = fitting & (spread < _MAX_SPREAD)
+    sigma = bundle.inverse_depth_sigma / np.maximum(bundle.inverse_depth, 1e-6)
+    known = fitting & (sigma < _MAX_SIGMA)
     points = bundle.rays[known] / bundle.inverse_depth[known, None]
-    steps = {pose: bundle.step_since(k) for k, pose in enumerate(tracks.keyframes[:-1])}
-    return Parallax(points, spread[known], steps)
+    older = {pose: index for index, pose in enumerate(tracks.keyframes[:-1])}
+    return Parallax(
+        points, sigma[known], bundle.step_since(older[since]) if since in older else None
+    )
 
 
 class _Bundle:
@@ -70,7 +78,7 @@ class _Bundle:
     def improve(self, outlier_scale: float) -> None:
         residual, by_offset, by_depth = self._linearize()
         squared = (residual**2).sum(axis=2)
-        self.misfit = np.sqrt((squared * self._seen).sum(axis=1) / self._seen.sum(axis=1))
+        self.rms_residual = np.sqrt((squared * self._seen).sum(axis=1) / self._seen.sum(axis=1))
         root_weight = (self._seen / np.sqrt(1 + squared / outlier_scale**2))[..., None]
         residual, by_depth = residual * root_weight, by_depth * root_weight
         by_offset = by_offset * root_weight[..., None]
@@ -93,8 +101,8 @@ class _Bundle:
         self.inverse_depth -= depth_gradient / depth_information + gain @ change
         self.inverse_depth = self.inverse_depth.clip(-0.05, 5)
         shared_variance = ((gain @ covariance) * gain).sum(axis=1)
-        own_variance = np.maximum(self.misfit, 1) ** 2 / depth_information
-        self.inverse_depth_spread = np.sqrt(own_variance + shared_variance)
+        own_variance = np.maximum(self.rms_residual, 1) ** 2 / depth_information
+        self.inverse_depth_sigma = np.sqrt(own_variance + shared_variance)
 
     def step_since(self, keyframe: int) -> Pose:
         """The newest keyframe in an older one's floor frame."""
@@ -131,6 +139,6 @@ def _odometry_information(keyframes: list[Pose]) -> np.ndarray:
     turn = np.abs(wrap(np.diff(poses[:, 2])))
     sway, slip = np.full_like(turn, 0.008), 0.002 + 0.04 * distance + 0.02 * turn
     heading, bounce = 0.012 + 0.08 * turn + 0.03 * distance, 0.002 + 0.03 * distance
-    spread = np.stack([sway, heading, sway, slip, bounce, slip], axis=1).ravel()
-    differences = np.eye(len(spread)) - np.eye(len(spread), k=6)
-    return differences.T @ (differences / spread[:, None] ** 2)
+    sigma = np.stack([sway, heading, sway, slip, bounce, slip], axis=1).ravel()
+    differences = np.eye(len(sigma)) - np.eye(len(sigma), k=6)
+    return differences.T @ (differences / sigma[:, None] ** 2)

@@ -42,6 +42,11 @@ class Predictor(Protocol):
     """What the localizer needs of a model."""
 
     config: ModelConfig
+    device: torch.device
+
+    @property
+    def runs_on(self) -> str:
+        """For the log: the device, and the library unless it is torch."""
 
     def predict(self, frame: Frame) -> Prediction: ...
 

@@ -11,6 +11,7 @@ from functools import partial
 import numpy as np
 import torch
 
+from discofloc_ros.core.constants import FITTED, MotionModel
 from discofloc_ros.core.device import upload
 from discofloc_ros.core.geometry.pose import Pose, UncertainPose, wrap
 from discofloc_ros.core.matching.grid import (
@@ -30,12 +31,10 @@ from discofloc_ros.core.matching.places import (
 )
 from discofloc_ros.core.matching.volume import Volume
 
-# The chance per update of being carried anywhere else: what lets a lost robot find itself. The
-# part of a floor that was not watched has no evidence to show yet, and starts with more.
-_CARRIED_AWAY, _CARRIED_OUT_OF_SIGHT = 1e-6, 1e-3
 
-
-def belief_around(grid: Grid, camera_in_plan: UncertainPose) -> Volume:
+def belief_around(
+    grid: Grid, camera_in_plan: UncertainPose, model: MotionModel = FITTED.motion
+) -> Volume:
     pose, covariance = camera_in_plan
     offsets = grid.xy.cpu().numpy() - pose[:2]
     information = np.linalg.inv(covariance[:2, :2] + np.eye(2) * (CELL_M / 2) ** 2)
@@ -46,10 +45,15 @@ def belief_around(grid: Grid, camera_in_plan: UncertainPose) -> Volume:
     turns = wrap(HEADING_STEP * np.arange(HEADINGS))
     heading = np.exp(-0.5 * turns**2 / (covariance[2, 2] + (HEADING_STEP / 2) ** 2))
     weights = places.joined(of_cells[places.cells], of_blocks).outer(upload(heading, grid.device))
-    return _with_escape(places, weights, pose.yaw, _CARRIED_AWAY)
+    return _with_escape(places, weights, pose.yaw, model.kidnap_chance)
 
 
-def moved(belief: Volume, step: UncertainPose, tracked: Pose | None = None) -> Volume:
+def propagated(
+    belief: Volume,
+    step: UncertainPose,
+    tracked: Pose | None = None,
+    model: MotionModel = FITTED.motion,
+) -> Volume:
     """The belief after the camera has made `step` in its own frame.
 
     With a `tracked` pose, only its surroundings are watched. The headings turn with the robot
@@ -70,7 +74,7 @@ def moved(belief: Volume, step: UncertainPose, tracked: Pose | None = None) -> V
     # Obstacles count by the distance driven through them, so standing still changes nothing.
     driven = min(math.hypot(pose.x, pose.y) / CELL_M, 1)
     weights *= belief.places.sampled(grid.prior)[:, None] ** driven
-    escape = _CARRIED_OUT_OF_SIGHT if widened else _CARRIED_AWAY
+    escape = model.kidnap_chance_out_of_sight if widened else model.kidnap_chance
     return _with_escape(belief.places, weights, wrap(belief.first_heading + pose.yaw), escape)
 
 

@@ -6,29 +6,23 @@ from collections import deque
 
 import numpy as np
 
+from discofloc_ros.core.constants import FITTED, Constants
 from discofloc_ros.core.geometry.pose import Pose, UncertainPose
 from discofloc_ros.core.matching.ray_table import RayTable
 from discofloc_ros.core.matching.volume import Volume
-from discofloc_ros.core.tracking.refinement import Fit, Sighting, refit
+from discofloc_ros.core.tracking.hypothesis import Hypothesis, Observation, leading_to
 from discofloc_ros.core.tracking.trust import Trust
-
-_UPDATES_REFITTED = 12
-# A rival takes over once the tracked place has less than this share of its probability.
-_OVERTAKEN, _OVERTAKEN_WHILE_LOCALIZED = 0.6, 0.25
-_WORTH_REFITTING = 0.3
-# Probability within this distance is not a rival, but doubt that the fit itself states.
-_SAME_PLACE_M = 2.5
-# Errors of the map and the calibration, which no number of images averages away.
-_SYSTEMATIC = np.diag([0.055, 0.055, 0.02]) ** 2
 
 
 class Tracker:
-    def __init__(self, table: RayTable, given: UncertainPose | None = None) -> None:
+    def __init__(
+        self, table: RayTable, constants: Constants = FITTED, given: UncertainPose | None = None
+    ) -> None:
         """`given` is an initial pose of the camera in the plan, trusted until contradicted."""
-        self._table = table
-        self._recent: deque[Sighting] = deque(maxlen=_UPDATES_REFITTED)
-        self._fit = Fit.starting_at(given) if given else None
-        self._trust = Trust(localized=given is not None)
+        self._table, self._constants, self._rules = table, constants, constants.tracker
+        self._recent: deque[Observation] = deque(maxlen=self._rules.recent_updates)
+        self._hypothesis = Hypothesis.starting_at(given, constants) if given else None
+        self._trust = Trust(constants.trust, localized=given is not None)
 
     @property
     def localized(self) -> bool:
@@ -37,27 +31,31 @@ class Tracker:
     @property
     def trusted_pose(self) -> Pose | None:
         """Of the camera in the plan."""
-        return self._fit.pose if self._fit and self.localized else None
+        return self._hypothesis.pose if self._hypothesis and self.localized else None
 
-    def update(self, belief: Volume, sighting: Sighting) -> UncertainPose:
+    def update(self, belief: Volume, observation: Observation) -> UncertainPose:
         """The camera in the plan, with a covariance that spans the rival places too."""
-        self._recent.append(sighting)
-        best, best_mass = belief.best()
-        fit = self._fit and self._fit.after(sighting, self._table)
-        share = _OVERTAKEN_WHILE_LOCALIZED if self.localized else _OVERTAKEN
-        close_mass = belief.around(fit.pose)[1] if fit else 0.0
-        if fit is None or close_mass < share * best_mass:
-            fit = self._change_place(best, best_mass)
+        self._recent.append(observation)
+        rules, (best, best_mass) = self._rules, belief.best()
+        tracked = self._hypothesis and self._hypothesis.after(observation, self._table)
+        share = rules.overtaken_share_while_localized if self.localized else rules.overtaken_share
+        near_mass = belief.around(tracked.pose)[1] if tracked else 0.0
+        if tracked is None or near_mass < share * best_mass:
+            tracked = self._change_place(best, best_mass)
         else:
-            self._trust.note(fit)
-            self._trust.judge(fit, belief.around(fit.pose, _SAME_PLACE_M)[1], close_mass)
-        self._fit = fit
-        pose, covariance = belief.with_rivals(fit.camera_in_plan, _SAME_PLACE_M)
-        return UncertainPose(pose, covariance + _SYSTEMATIC)
+            self._trust.note(tracked.log_ratio)
+            mass = belief.around(tracked.pose, rules.same_place_m)[1]
+            self._trust.judge(tracked.camera_in_plan, mass, near_mass)
+        self._hypothesis = tracked
+        pose, covariance = belief.with_rivals(tracked.camera_in_plan, rules.same_place_m)
+        systematic = np.diag([rules.systematic_sigma_m] * 2 + [rules.systematic_sigma_rad]) ** 2
+        return UncertainPose(pose, covariance + systematic)
 
-    def _change_place(self, best: UncertainPose, mass: float) -> Fit:
+    def _change_place(self, best: UncertainPose, mass: float) -> Hypothesis:
         self._trust = self._trust.for_another_place()
-        fits = refit(best, self._recent, self._table) if mass > _WORTH_REFITTING else []
-        for fit in fits:
-            self._trust.note(fit)
-        return fits[-1] if fits else Fit.starting_at(best)
+        if mass <= self._rules.refine_again_mass:
+            return Hypothesis.starting_at(best, self._constants)
+        history = leading_to(best, self._recent, self._table, self._constants)
+        for hypothesis in history:
+            self._trust.note(hypothesis.log_ratio)
+        return history[-1]

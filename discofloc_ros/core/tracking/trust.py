@@ -1,8 +1,7 @@
 """Whether a robot may act on the tracked place.
 
 Winning the belief is not enough: on another building's map some place wins too. The images must
-also fit that place about as well as they would fit the right one. Both are in units of the rays'
-mean log likelihood, of which one update with a clear view is due about 1.
+also fit that place about as well as they would fit the right one.
 """
 
 from __future__ import annotations
@@ -12,53 +11,51 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from discofloc_ros.core.tracking.refinement import Fit
-
-_WON, _LEADING, _LOST = 0.998, 0.8, 0.2
-_CLOSE, _SHARP_M, _VAGUE_M = 0.995, 0.5, 1.0
-_EVIDENCE_NEEDED = 45.0
-# The share of its due that a place must reach; less once it has lasted three times as long.
-_AGREEMENT_NEEDED = 0.92, 0.77
-_AGREEMENT_MEMORY = 60.0
-# Misfit adds up while less than this share is reached, and ends a fix at the limit.
-_POOR_AGREEMENT, _MISFIT_LIMIT = 0.42, 5.0
-# Each leader that falls makes the map more suspect, and the next place must last longer.
-_SUSPICION_STEP, _MAX_SUSPICION = 1.5, 2.5
+from discofloc_ros.core.constants import FITTED, TrustRules
+from discofloc_ros.core.geometry.pose import UncertainPose
+from discofloc_ros.core.tracking.hypothesis import LogRatio
 
 
 @dataclass
 class Trust:
     """The record of one place, for as long as it is tracked."""
 
+    rules: TrustRules = FITTED.trust
     localized: bool = False
     suspicion: float = 1.0
-    _evidence: float = 0.0
-    _found: float = 0.0
-    _due: float = 0.0
-    misfit: float = 0.0
+    cusum_nats: float = 0.0
+    _evidence_nats: float = 0.0
+    _recent: LogRatio = LogRatio()
     _has_led: bool = False
 
-    def note(self, fit: Fit) -> None:
-        found, due = fit.agreement
-        kept = math.exp(-due / _AGREEMENT_MEMORY)
-        self._found, self._due = kept * self._found + found, kept * self._due + due
-        self._evidence += due
-        self.misfit = min(max(0, self.misfit + _POOR_AGREEMENT * due - found), _MISFIT_LIMIT)
+    def note(self, ratio: LogRatio) -> None:
+        rules, (observed, expected) = self.rules, ratio
+        kept = math.exp(-expected / rules.agreement_memory_nats)
+        self._recent = LogRatio(
+            kept * self._recent.observed + observed, kept * self._recent.expected + expected
+        )
+        self._evidence_nats += expected
+        cusum_nats = self.cusum_nats + rules.poor_agreement * expected - observed
+        self.cusum_nats = min(max(0, cusum_nats), rules.cusum_limit_nats)
 
-    def judge(self, fit: Fit, mass: float, close_mass: float) -> None:
-        """`mass` is the belief's probability around the fit, and `close_mass` that within 1 m."""
-        spread_m = math.sqrt(np.linalg.eigvalsh(fit.covariance[:2, :2])[-1])
-        lasted = self._evidence / (_EVIDENCE_NEEDED * self.suspicion)
-        self._has_led |= mass > _LEADING and self._evidence > _EVIDENCE_NEEDED / 2
+    def judge(self, place: UncertainPose, mass: float, near_mass: float) -> None:
+        """`mass` is the belief's probability around the place, and `near_mass` that within 1 m."""
+        rules, sigma_m = self.rules, place.sigma_m
+        lasted = self._evidence_nats / (rules.evidence_needed_nats * self.suspicion)
+        self._has_led |= (
+            mass > rules.leading_mass and self._evidence_nats > rules.evidence_needed_nats / 2
+        )
         if self.localized:
-            self.localized = mass > _LOST and spread_m < _VAGUE_M and self.misfit < _MISFIT_LIMIT
+            holds = mass > rules.lost_mass and sigma_m < rules.vague_sigma_m
+            self.localized = holds and self.cusum_nats < rules.cusum_limit_nats
             if self.localized and lasted > 3:
                 self.suspicion = 1.0
-        else:
-            agrees = self._found > np.interp(lasted, (1, 3), _AGREEMENT_NEEDED) * self._due
-            won = mass > _WON and close_mass > _CLOSE and spread_m < _SHARP_M
-            self.localized = bool(won and lasted > 1 and agrees and self.misfit < 1)
+            return
+        needed = np.interp(lasted, (1, 3), (rules.agreement_needed, rules.agreement_needed_later))
+        agrees = self._recent.observed > needed * self._recent.expected and self.cusum_nats < 1
+        wins = mass > rules.winning_mass and near_mass > rules.winning_near_mass
+        self.localized = bool(wins and sigma_m < rules.sharp_sigma_m and lasted > 1 and agrees)
 
     def for_another_place(self) -> Trust:
-        step = _SUSPICION_STEP if self._has_led else 1
-        return Trust(suspicion=min(self.suspicion * step, _MAX_SUSPICION))
+        step = self.rules.suspicion_step if self._has_led else 1
+        return Trust(self.rules, suspicion=min(self.suspicion * step, self.rules.most_suspicion))

@@ -23,7 +23,7 @@ from discofloc_ros.learning.training.tokens import encode
 FEWEST_VIEWS = 80
 # Neighbouring images are nearly the same, so a gap on both sides keeps a held-out stretch unseen.
 _STRETCHES, _HELD_OUT_SHARE, _GAP = 5, 0.15, 3
-_MAX_CORNER_SPREAD = 0.12
+_MAX_CORNER_SIGMA = 0.12
 
 
 class Split(NamedTuple):
@@ -68,7 +68,7 @@ def mirror_of(scene: Scene, pictures: Sequence[Picture], model: Model) -> Scene:
 
 def _corner_depths(picture: Picture) -> torch.Tensor:
     """(DENSE_SIZE), 0 where there is no corner."""
-    points = picture.parallax.points[picture.parallax.spread < _MAX_CORNER_SPREAD]
+    points = picture.parallax.points[picture.parallax.sigma < _MAX_CORNER_SIGMA]
     cells = np.floor(picture.view.shares_of(points)[:, ::-1] * DENSE_SIZE).astype(int)
     inside = ((cells >= 0) & (cells < DENSE_SIZE)).all(axis=1)
     depth_m = np.zeros(DENSE_SIZE, np.float32)

@@ -1,7 +1,7 @@
 """The poses of a drive that can be trusted with hindsight.
 
-From the end of each fix the continuous fit runs back in time, also into the search that led to it,
-for as long as the images agree. It then runs forwards again, and the two are averaged.
+From the end of each fix the hypothesis is run back in time, also into the search that led to it,
+for as long as the images agree. It is then run forwards again, and the two are averaged.
 """
 
 from __future__ import annotations
@@ -14,16 +14,16 @@ from typing import NamedTuple
 import numpy as np
 
 from discofloc_ros.core.errors import InputError
-from discofloc_ros.core.geometry.pose import Pose, UncertainPose, wrap
+from discofloc_ros.core.geometry.pose import NO_STEP, Pose, UncertainPose, wrap
 from discofloc_ros.core.matching.ray_table import RayTable
-from discofloc_ros.core.tracking.refinement import Fit, Sighting
+from discofloc_ros.core.tracking.hypothesis import Hypothesis, Observation
 from discofloc_ros.core.tracking.trust import Trust
-from discofloc_ros.learning.adaptation.survey import Stop
+from discofloc_ros.learning.adaptation.survey import Keyframe
 
 # A fix that was lost was already wrong for some updates, and one that is brief proves little.
 _BEFORE_A_LOSS, _SHORTEST_FIX = 15, 5
 _PASSES_AGREE_M, _SHARP_M = 0.4, 0.2
-_GIVEN_SPREAD = np.diag([0.05, 0.05, 0.02]) ** 2
+_GIVEN_COVARIANCE = np.diag([0.05, 0.05, 0.02]) ** 2
 _LEAST_AGREEMENT = 0.4
 
 
@@ -34,88 +34,96 @@ class Placed(NamedTuple):
     log_scale: float = 0.0
 
 
-def smoothed(stops: Sequence[Stop], table: RayTable) -> dict[int, Placed]:
-    """By the index of the stop."""
+def smoothed(keyframes: Sequence[Keyframe], table: RayTable) -> dict[int, Placed]:
+    """By the index of the keyframe."""
     placed: dict[int, Placed] = {}
     earliest = 0
-    for last in _ends_of_fixes(stops):
-        backwards = _backwards(stops, range(last, earliest - 1, -1), table)
+    for last in _ends_of_fixes(keyframes):
+        backwards = _backwards(keyframes, range(last, earliest - 1, -1), table)
         if not backwards:
             continue
-        fit = backwards[min(backwards)]
+        hypothesis = backwards[min(backwards)]
         for index in sorted(backwards)[1:]:
-            fit = fit.after(stops[index].sighting, table)
-            if both := _averaged(fit, backwards[index]):
+            hypothesis = hypothesis.after(keyframes[index].observation, table)
+            if both := _averaged(hypothesis, backwards[index]):
                 placed[index] = both
         earliest = last + 1
     return placed
 
 
 def given(
-    stops: Sequence[Stop], base_in_map: Mapping[int, Pose], table: RayTable
+    keyframes: Sequence[Keyframe], base_in_map: Mapping[int, Pose], table: RayTable
 ) -> dict[int, Placed]:
     """The user's own poses, unless the images say that they belong to another map or frame."""
-    placed, found, due = {}, 0.0, 0.0
-    for index, stop in enumerate(stops):
-        if stop.number in base_in_map and table.grid.reaches(base_in_map[stop.number]):
+    placed, observed, expected = {}, 0.0, 0.0
+    for index, keyframe in enumerate(keyframes):
+        if keyframe.number in base_in_map and table.grid.reaches(base_in_map[keyframe.number]):
             pose = (
                 table.grid.plan.plan_in_map.inverse()
-                @ base_in_map[stop.number]
-                @ stop.camera_in_base
+                @ base_in_map[keyframe.number]
+                @ keyframe.camera_in_base
             )
-            still = replace(stop.sighting, step=UncertainPose(Pose(), np.zeros((3, 3))))
-            agreement = (
-                Fit.starting_at(UncertainPose(pose, _GIVEN_SPREAD)).after(still, table).agreement
-            )
-            placed[index], found, due = Placed(pose), found + agreement[0], due + agreement[1]
-    if len(placed) < len(stops) / 2 or found < _LEAST_AGREEMENT * due:
+            there = Hypothesis.starting_at(UncertainPose(pose, _GIVEN_COVARIANCE))
+            ratio = there.after(replace(keyframe.observation, step=NO_STEP), table).log_ratio
+            placed[index] = Placed(pose)
+            observed, expected = observed + ratio.observed, expected + ratio.expected
+    if len(placed) < len(keyframes) / 2 or observed < _LEAST_AGREEMENT * expected:
         raise InputError("its poses do not fit the map: are they in this map's frame?")
     return placed
 
 
-def _ends_of_fixes(stops: Sequence[Stop]) -> list[int]:
+def _ends_of_fixes(keyframes: Sequence[Keyframe]) -> list[int]:
     ends = []
-    beginnings = itertools.accumulate(not stop.follows for stop in stops)
-    keys = [(begun, stop.localized) for begun, stop in zip(beginnings, stops, strict=True)]
-    for (_, localized), run in itertools.groupby(range(len(stops)), keys.__getitem__):
+    beginnings = itertools.accumulate(not keyframe.continues for keyframe in keyframes)
+    keys = [
+        (begun, keyframe.localized) for begun, keyframe in zip(beginnings, keyframes, strict=True)
+    ]
+    for (_, localized), run in itertools.groupby(range(len(keyframes)), keys.__getitem__):
         indices = list(run)
-        if indices[-1] + 1 < len(stops):
+        if indices[-1] + 1 < len(keyframes):
             indices = indices[:-_BEFORE_A_LOSS]
         if localized and len(indices) >= _SHORTEST_FIX:
             ends.append(indices[-1])
     return ends
 
 
-def _backwards(stops: Sequence[Stop], indices: range, table: RayTable) -> dict[int, Fit]:
-    """Ends at the last stop with which the images still agreed."""
-    fit, trust = Fit.starting_at(stops[indices[0]].camera_in_plan), Trust(localized=True)
-    fits, doubtful = {indices[0]: fit}, {}
+def _backwards(
+    keyframes: Sequence[Keyframe], indices: range, table: RayTable
+) -> dict[int, Hypothesis]:
+    """Ends at the last keyframe with which the images still agreed."""
+    hypothesis, trust = (
+        Hypothesis.starting_at(keyframes[indices[0]].camera_in_plan),
+        Trust(localized=True),
+    )
+    agreed, doubtful = {indices[0]: hypothesis}, {}
     for later, index in itertools.pairwise(indices):
-        if not stops[later].follows:
+        if not keyframes[later].continues:
             break
-        step, weight = stops[later].sighting.step, stops[later].sighting.weight
+        step, weight = keyframes[later].observation.step, keyframes[later].observation.weight
         back = UncertainPose(
             step.pose.inverse(), step.seen_from(Pose(yaw=-step.pose.yaw)).covariance
         )
-        fit = doubtful[index] = fit.after(Sighting(back, stops[index].sighting.rays, weight), table)
-        trust.note(fit)
-        trust.judge(fit, mass=1.0, close_mass=1.0)
+        hypothesis = doubtful[index] = hypothesis.after(
+            Observation(back, keyframes[index].observation.rays, weight), table
+        )
+        trust.note(hypothesis.log_ratio)
+        trust.judge(hypothesis.camera_in_plan, mass=1.0, near_mass=1.0)
         if not trust.localized:
-            return dict(list(fits.items())[:-_BEFORE_A_LOSS])
-        if trust.misfit == 0:
-            fits.update(doubtful)
+            return dict(list(agreed.items())[:-_BEFORE_A_LOSS])
+        if trust.cusum_nats == 0:
+            agreed.update(doubtful)
             doubtful.clear()
-    return fits
+    return agreed
 
 
-def _averaged(forwards: Fit, backwards: Fit) -> Placed | None:
+def _averaged(forwards: Hypothesis, backwards: Hypothesis) -> Placed | None:
     apart = np.subtract(
         (*backwards.pose, backwards.log_scale), (*forwards.pose, forwards.log_scale)
     )
     apart[2] = wrap(apart[2])
     gain = forwards.covariance @ np.linalg.inv(forwards.covariance + backwards.covariance)
-    spread_m = np.linalg.eigvalsh((gain @ backwards.covariance)[:2, :2])[-1] ** 0.5
-    if np.hypot(*apart[:2]) > _PASSES_AGREE_M or spread_m > _SHARP_M:
+    sigma_m = np.linalg.eigvalsh((gain @ backwards.covariance)[:2, :2])[-1] ** 0.5
+    if np.hypot(*apart[:2]) > _PASSES_AGREE_M or sigma_m > _SHARP_M:
         return None
     x, y, yaw, log_scale = ((*forwards.pose, forwards.log_scale) + gain @ apart).tolist()
     return Placed(Pose(x, y, wrap(yaw)), log_scale)

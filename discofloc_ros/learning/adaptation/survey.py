@@ -10,6 +10,7 @@ import numpy as np
 import torch
 
 from discofloc_ros.core.device import upload
+from discofloc_ros.core.estimator import Update
 from discofloc_ros.core.frame import Frame
 from discofloc_ros.core.geometry.pose import Pose, UncertainPose
 from discofloc_ros.core.localizer import Localizer
@@ -19,25 +20,28 @@ from discofloc_ros.core.perception.parallax import Parallax
 from discofloc_ros.core.perception.prediction import Prediction, network_input
 from discofloc_ros.core.perception.upright import View
 from discofloc_ros.core.settings import Settings
-from discofloc_ros.core.tracking.refinement import Sighting
+from discofloc_ros.core.tracking.hypothesis import Observation
 from discofloc_ros.io.recordings.recording import Shot
 from discofloc_ros.learning.training.tokens import PackedTokens
 
 # Of a longer drive, every second update keeps its picture, then every fourth, and so on.
 MAX_PICTURES = 1400
-# Tracks gain nothing from a fast camera's images in between.
-_FOLLOWED_M, _FOLLOWED_RAD = 0.03, 0.03
 
 
-class Stop(NamedTuple):
-    """One update. `follows` is false where the localizer began afresh."""
+class Keyframe(NamedTuple):
+    """An update without its volumes. `continues` is false where the localizer began afresh."""
 
     number: int
     camera_in_base: Pose
     camera_in_plan: UncertainPose
     localized: bool
-    follows: bool
-    sighting: Sighting
+    continues: bool
+    observation: Observation
+
+    @classmethod
+    def of(cls, number: int, update: Update) -> Keyframe:
+        poses = update.measurement.camera_in_base, update.camera_in_plan
+        return cls(number, *poses, update.localized, update.continues, update.observation)
 
 
 class Picture(NamedTuple):
@@ -51,9 +55,9 @@ class Picture(NamedTuple):
 
 @dataclass
 class Survey:
-    """`pictures` are found by the index of their stop."""
+    """`pictures` are found by the index of their keyframe."""
 
-    stops: list[Stop] = field(default_factory=list)
+    keyframes: list[Keyframe] = field(default_factory=list)
     pictures: dict[int, Picture] = field(default_factory=dict)
 
 
@@ -64,10 +68,11 @@ class _KeepsTokens:
 
     def __init__(self, model: Model) -> None:
         self._model, self.config = model, model.config
+        self.device, self.runs_on = model.device, model.runs_on
 
     def predict(self, frame: Frame) -> Prediction:
         image, view = network_input(frame, self.config)
-        tokens = self._model.backbone(upload(image[None], self._model.device))
+        tokens = self._model.backbone(upload(image[None], self.device))
         self.last = image, view, PackedTokens.of(tokens)
         return self._model.heads.predictions(tokens, [view])[0]
 
@@ -78,27 +83,17 @@ class _KeepsTokens:
 def survey(
     table: RayTable, model: Model, settings: Settings, shots: Iterable[Shot], start: Pose | None
 ) -> Survey:
-    predictor, found, stride = _KeepsTokens(model), Survey(), 1
-    localizer, followed = Localizer(table, predictor, settings), None
-    localizer.reset(UncertainPose(start, np.zeros((3, 3))) if start else None)
+    predictor, drive, stride = _KeepsTokens(model), Survey(), 1
+    localizer = Localizer(table, predictor, settings)
+    localizer.reset(start)
     for number, _, frame in shots:
-        at = frame.camera_in_odom
-        if (
-            followed
-            and at.distance_to(followed) < _FOLLOWED_M
-            and at.angle_to(followed) < _FOLLOWED_RAD
-        ):
+        localizer.process(frame)
+        if not (update := localizer.update) or not (depths := update.measurement.depths):
             continue
-        followed = at
-        localizer.follow(frame)
-        if not localizer.is_due(frame):
-            continue
-        follows, update = localizer.is_under_way, localizer.update(frame)
-        if len(found.stops) % stride == 0:
-            found.pictures[len(found.stops)] = Picture(*predictor.last, update.parallax)
-        if len(found.pictures) > MAX_PICTURES:
+        if len(drive.keyframes) % stride == 0:
+            drive.pictures[len(drive.keyframes)] = Picture(*predictor.last, depths.parallax)
+        if len(drive.pictures) > MAX_PICTURES:
             stride *= 2
-            found.pictures = {i: p for i, p in found.pictures.items() if i % stride == 0}
-        lever, camera = frame.mount.camera_in_base, update.camera_in_plan
-        found.stops.append(Stop(number, lever, camera, update.localized, follows, update.sighting))
-    return found
+            drive.pictures = {i: p for i, p in drive.pictures.items() if i % stride == 0}
+        drive.keyframes.append(Keyframe.of(number, update))
+    return drive

@@ -49,11 +49,11 @@ def run(arguments: argparse.Namespace) -> None:
     drive = survey(table, model, settings, shots, arguments.start)
     with reading(recording.path):
         if own_poses is None:
-            places = smoothing.smoothed(drive.stops, table)
+            places = smoothing.smoothed(drive.keyframes, table)
         else:
-            places = smoothing.given(drive.stops, own_poses, table)
+            places = smoothing.given(drive.keyframes, own_poses, table)
         placed = [(drive.pictures[i], places[i]) for i in sorted(places) if i in drive.pictures]
-        summary = f"{len(places)} of {len(drive.stops)} updates have a pose that can be trusted"
+        summary = f"{len(places)} of {len(drive.keyframes)} updates have a pose that can be trusted"
         if len(placed) < labelling.FEWEST_VIEWS:
             raise InputError(
                 f"only {summary}, and {labelling.FEWEST_VIEWS} are needed: check the map and the "

@@ -18,7 +18,7 @@ from discofloc_ros.learning.world.campus import floor_around
 from discofloc_ros.tools.cli import options
 from discofloc_ros.tools.cli.demo import DEMO
 from discofloc_ros.tools.timing import report
-from discofloc_ros.tools.timing.runs import Bench
+from discofloc_ros.tools.timing.runs import Workload
 from discofloc_ros.tools.timing.stopwatch import Stopwatch
 
 _SMALLEST_M2, _IMAGES = 200, 70
@@ -47,14 +47,19 @@ def run(arguments: argparse.Namespace) -> None:
     settings, demo = options.from_fields(arguments, ModelSettings), FolderRecording(DEMO)
     model, path = read_predictor(settings), list(demo.true_poses(range(_IMAGES)).values())
     frames = [shot.frame for shot in demo.shots(range(_IMAGES))]
-    bench, first = Bench(model, frames, path[0], arguments.repeats), read_map(DEMO / "plan.yaml")
+    workload, first = (
+        Workload(model, frames, path[0], arguments.repeats),
+        read_map(DEMO / "plan.yaml"),
+    )
     watches = {area: Stopwatch(model.device) for area in sorted(arguments.areas)}
     plans = {area: floor_around(first, np.array(path)[:, :2], area) for area in watches}
     for area in tqdm(watches, "timing", unit="floor", disable=None):
-        bench.time_ours(plans[area], watches[area])
+        workload.time_ours(plans[area], watches[area])
     # Afterwards, so that its memory is not counted as ours.
     for area in () if arguments.no_baseline else tqdm(watches, "baseline", disable=None):
-        bench.time_baseline(plans[area], settings.backbone or model.config.backbone, watches[area])
+        workload.time_baseline(
+            plans[area], settings.backbone or model.config.backbone, watches[area]
+        )
     write = report.as_json if arguments.json else report.as_table
     floors = {area: watch.readings() for area, watch in watches.items()}
     print(write(f"{model.runs_on}, {torch.get_num_threads()} threads", floors))

@@ -3,23 +3,27 @@
 from __future__ import annotations
 
 import argparse
-from collections.abc import Iterable
+from collections.abc import Collection
+from dataclasses import replace
+from functools import partial
 
 from tqdm import tqdm
 
 from discofloc_ros.core.errors import InputError
 from discofloc_ros.core.matching.grid import Grid
 from discofloc_ros.core.matching.ray_table import RayTable
+from discofloc_ros.core.perception.prediction import Predictor
 from discofloc_ros.core.settings import ModelSettings, Settings
 from discofloc_ros.io.documents import reading
 from discofloc_ros.io.model_folder import read_predictor
 from discofloc_ros.io.recordings.datasets import SPLIT, BenchmarkScene, scenes_of
-from discofloc_ros.io.recordings.recording import Recording, Shot, select
+from discofloc_ros.io.recordings.recording import Recording, select
 from discofloc_ros.tools.cli import options
 from discofloc_ros.tools.evaluation import report
 from discofloc_ros.tools.evaluation.disturbances import DISTURBANCES, disturbed
-from discofloc_ros.tools.evaluation.metrics import Figures, pooled
-from discofloc_ros.tools.evaluation.protocol import MEASURES, evaluate
+from discofloc_ros.tools.evaluation.metrics import Metrics, pooled
+from discofloc_ros.tools.evaluation.protocol import MEASURES, Subject, evaluate
+from discofloc_ros.tools.evaluation.runs import measure
 
 _USUAL = "recall", "success", "tracking"
 
@@ -48,7 +52,7 @@ def run(arguments: argparse.Namespace) -> None:
     print(report.as_json(columns) if arguments.json else report.as_table(columns))
 
 
-def _of_benchmark(arguments: argparse.Namespace) -> dict[str, Figures]:
+def _of_benchmark(arguments: argparse.Namespace) -> dict[str, Metrics]:
     if not (arguments.map / SPLIT).is_file():
         raise InputError(f"{arguments.map}: name a RECORDING too, or a folder that has a {SPLIT}")
     if set(arguments.measures or ["recall"]) != {"recall"} or arguments.no_network:
@@ -59,12 +63,12 @@ def _of_benchmark(arguments: argparse.Namespace) -> dict[str, Figures]:
         with reading(scene.path):
             table = RayTable.cast(Grid(scene.plan, model.device))
             numbers = select(scene, arguments.frames)
-        shots, truth = _shots(scene, numbers, arguments), scene.true_poses(numbers)
-        runs.append(evaluate(table, model, settings, shots, truth, ["recall"]))
+        subject = Subject(table, settings, numbers, scene.true_poses(numbers))
+        runs.append(_columns(subject, scene, ["recall"], model, arguments))
     return {column: pooled([run[column] for run in runs]) for column in runs[0]}
 
 
-def _of_recording(arguments: argparse.Namespace) -> dict[str, Figures]:
+def _of_recording(arguments: argparse.Namespace) -> dict[str, Metrics]:
     settings = options.from_fields(arguments, Settings)
     model_settings = options.from_fields(arguments, ModelSettings)
     recording = options.open_recording(arguments)
@@ -75,17 +79,25 @@ def _of_recording(arguments: argparse.Namespace) -> dict[str, Figures]:
     truth = recording.true_poses(numbers)
     table = options.open_table(arguments.map, model_settings)
     model = None if arguments.no_network else read_predictor(model_settings)
-    shots = tqdm(
-        _shots(recording, numbers, arguments), "evaluating", len(truth), unit="image", disable=None
-    )
-    return evaluate(table, model, settings, shots, truth, measures)
+    subject = Subject(table, settings, numbers, truth)
+    return _columns(subject, recording, measures, model, arguments)
 
 
-def _shots(recording: Recording, numbers: range, arguments: argparse.Namespace) -> Iterable[Shot]:
-    shots = recording.shots(numbers)
+def _columns(
+    subject: Subject,
+    recording: Recording,
+    measures: Collection[str],
+    model: Predictor | None,
+    arguments: argparse.Namespace,
+) -> dict[str, Metrics]:
+    """The metrics with the `camera`, and `blind`: the same filter with the images ignored."""
+    shots = recording.shots(subject.numbers)
     for name, size in arguments.disturb:
         shots = disturbed(shots, name, size)
-    return shots
+    shots = tqdm(shots, "evaluating", len(subject.numbers), False, unit="image", disable=None)
+    source = partial(measure, shots, model, subject.settings)
+    camera, blind = evaluate([subject, replace(subject, blind=True)], measures, source, model)
+    return {"camera": camera, "blind": blind}
 
 
 def _disturbance(text: str) -> tuple[str, float]:

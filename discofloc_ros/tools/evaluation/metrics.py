@@ -16,38 +16,44 @@ SETTLED_IMAGES = 20
 _CHI_SQUARE_95 = 5.991
 
 Truth = Mapping[int, Pose]
-
-
-Figures = dict[str, Share | float]
+Metrics = dict[str, Share | float]
 
 
 class Errors(NamedTuple):
-    """Each (images,)."""
+    """Each (images,), for the images whose true pose is known. `image` counts from the run's
+    first image, and `chi_square` is the position's squared Mahalanobis distance.
+    """
 
+    image: np.ndarray
     metres: np.ndarray
     radians: np.ndarray
     localized: np.ndarray
-    covered: np.ndarray
+    chi_square: np.ndarray
 
     @classmethod
     def of(cls, trial: Trial, truth: Truth) -> Errors:
         rows = []
-        for number, ((pose, covariance), localized) in zip(
-            trial.numbers, trial.estimates, strict=True
-        ):
-            offset = np.subtract(pose, truth[number])[:2]
-            covered = offset @ np.linalg.solve(covariance[:2, :2], offset) <= _CHI_SQUARE_95
-            rows.append((math.hypot(*offset), pose.angle_to(truth[number]), localized, covered))
-        return cls(*(np.array(column) for column in zip(*rows, strict=True)))
+        for number, estimate in zip(trial.numbers, trial.estimates, strict=True):
+            if (true := truth.get(number)) is not None:
+                pose, covariance = estimate.base_in_map
+                offset = np.subtract(pose, true)[:2]
+                chi_square = offset @ np.linalg.solve(covariance[:2, :2], offset)
+                off = math.hypot(*offset), pose.angle_to(true)
+                rows.append((number - trial.run.numbers[0], *off, estimate.localized, chi_square))
+        image, metres, radians, localized, chi_square = np.reshape(rows, (-1, 5)).T
+        return cls(image, metres, radians, localized > 0, chi_square)
 
     @property
     def near(self) -> np.ndarray:
         return (self.metres <= NEAR_M) & (self.radians <= NEAR_RAD)
 
+    def between(self, first: int, end: float = math.inf) -> Errors:
+        return Errors(*(column[(first <= self.image) & (self.image < end)] for column in self))
 
-def pooled(runs: Sequence[Figures]) -> Figures:
-    """Counts add up; of the other figures, the median run's."""
-    columns = {name: [figures[name] for figures in runs] for name in runs[0]}
+
+def pooled(runs: Sequence[Metrics]) -> Metrics:
+    """Counts add up; of the other metrics, the median run's."""
+    columns = {name: [metrics[name] for metrics in runs] for name in runs[0]}
     return {
         name: Share(*np.sum(values, axis=0).tolist())
         if isinstance(values[0], Share)
@@ -56,35 +62,34 @@ def pooled(runs: Sequence[Figures]) -> Figures:
     }
 
 
-def recall(errors: Errors) -> Figures:
-    figures: Figures = {f"recall_{m:g}m": Share.among(errors.metres <= m) for m in (0.1, 0.5, 1)}
-    return figures | {"recall_1m_30deg": Share.among(errors.near)}
+def recall(errors: Errors) -> Metrics:
+    metrics: Metrics = {f"recall_{m:g}m": Share.among(errors.metres <= m) for m in (0.1, 0.5, 1)}
+    return metrics | {"recall_1m_30deg": Share.among(errors.near)}
 
 
-def success(windows: Sequence[Errors], lengths: Sequence[int]) -> Figures:
+def success(windows: Sequence[Errors], lengths: Sequence[int]) -> Metrics:
     """A shorter window is the start of a longer one. False fixes count once, in the longest."""
-    figures: Figures = {}
+    metrics: Metrics = {}
     for length in lengths:
-        whole = [window for window in windows if len(window.metres) >= length]
-        settled = (window.near[length - SETTLED_IMAGES : length].all() for window in whole)
-        figures[f"success@{length}"] = Share.among(settled)
-        figures[f"localized@{length}"] = Share.among(
-            window.localized[length - 1] for window in whole
-        )
+        whole = (window for window in windows if (window.image >= length - 1).any())
+        ends = (window.between(length - SETTLED_IMAGES, length) for window in whole)
+        known = [end for end in ends if len(end.image)]
+        metrics[f"success@{length}"] = Share.among(end.near.all() for end in known)
+        metrics[f"localized@{length}"] = Share.among(end.localized[-1] for end in known)
     marked = (metres for window in windows for metres in window.metres[window.localized])
-    return figures | {"false_fixes": Share.among(metres > NEAR_M for metres in marked)}
+    return metrics | {"false_fixes": Share.among(metres > NEAR_M for metres in marked)}
 
 
-def tracking(errors: Errors) -> Figures:
+def tracking(errors: Errors) -> Metrics:
     return {
         "tracking_rmse_m": float(np.sqrt(np.mean(errors.metres**2))),
         "tracking_worst_m": float(errors.metres.max()),
         "tracking_localized": Share.among(errors.localized),
-        "coverage": Share.among(errors.covered),
+        "coverage": Share.among(errors.chi_square <= _CHI_SQUARE_95),
     }
 
 
-def recovery(after_carrying: Sequence[Errors]) -> Figures:
+def recovery(after_carrying: Sequence[Errors]) -> Metrics:
     """Found again is `localized` at the right place, for as long as a success must last."""
     runs = [np.convolve(e.near & e.localized, np.ones(SETTLED_IMAGES)) for e in after_carrying]
     return {

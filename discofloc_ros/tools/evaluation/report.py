@@ -1,31 +1,38 @@
-"""Figures as a table for people and as JSON for programs."""
+"""Metrics as a table for people and as JSON for programs."""
 
 from __future__ import annotations
 
 import json
+from collections.abc import Mapping
 
-from discofloc_ros.tools.evaluation.metrics import Figures, Share
-
-
-def as_table(columns: dict[str, Figures]) -> str:
-    rows = [["", *columns]]
-    for name in next(iter(columns.values())):
-        rows.append([name, *(_cell(figures[name]) for figures in columns.values())])
-    return "\n".join(f"{name:<22}" + "".join(f" {c:>22}" for c in cells) for name, *cells in rows)
+from discofloc_ros.learning.share import Share
+from discofloc_ros.tools.evaluation.metrics import Metrics
+from discofloc_ros.tools.text_table import text_table
 
 
-def as_json(columns: dict[str, Figures]) -> str:
+def as_table(columns: Mapping[str, Metrics]) -> str:
+    return text_table(
+        {
+            title: {name: _cell(value) for name, value in metrics.items()}
+            for title, metrics in columns.items()
+        }
+    )
+
+
+def as_json(columns: Mapping[str, Metrics]) -> str:
     document = {
-        column: {name: _plain(value) for name, value in figures.items()}
-        for column, figures in columns.items()
+        title: {name: _plain(value) for name, value in metrics.items()}
+        for title, metrics in columns.items()
     }
     return json.dumps(document, indent=2)
 
 
+def from_json(text: str) -> dict[str, Metrics]:
+    return json.loads(text, object_hook=lambda o: Share(o["count"], o["of"]) if "of" in o else o)
+
+
 def _cell(value: Share | float) -> str:
-    if not isinstance(value, Share):
-        return f"{value:.3f}"
-    return f"{value.hits / value.of:.1%} ({value.hits}/{value.of})" if value.of else "- (0/0)"
+    return str(value) if isinstance(value, Share) else f"{value:.3f}"
 
 
 def _plain(value: Share | float) -> object:

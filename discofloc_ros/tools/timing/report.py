@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 
+from discofloc_ros.tools.text_table import text_table
 from discofloc_ros.tools.timing.stopwatch import Reading
 
 Floors = dict[int, dict[str, Reading]]
@@ -25,16 +26,14 @@ def ratios(readings: dict[str, Reading]) -> dict[str, float]:
 
 
 def as_table(device: str, floors: Floors) -> str:
-    columns = [
-        {name: f"{r.ms:,.1f} ms {r.peak_mb:5.0f} MB" for name, r in readings.items()}
+    columns = {
+        f"{area:,} m²": {
+            name: f"{r.ms:,.1f} ms {r.peak_mb:5.0f} MB" for name, r in readings.items()
+        }
         | {name: f"{ratio:.2f}" for name, ratio in ratios(readings).items()}
-        for readings in floors.values()
-    ]
-    names = dict.fromkeys(name for column in columns for name in column)
-    rows = [["", *(f"{area:,} m²" for area in floors)]]
-    rows += [[name, *(column.get(name, "") for column in columns)] for name in names]
-    lines = (f"{name:<30}" + "".join(f"{cell:>23}" for cell in cells) for name, *cells in rows)
-    return "\n".join([f"Median time and peak memory on {device}", *lines])
+        for area, readings in floors.items()
+    }
+    return f"Median time and peak memory on {device}\n{text_table(columns)}"
 
 
 def as_json(device: str, floors: Floors) -> str:

@@ -6,21 +6,19 @@ from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 
-import numpy as np
 import torch
 
 from discofloc_ros.core.device import upload
 from discofloc_ros.core.frame import Frame
 from discofloc_ros.core.geometry.floor_plan import FloorPlan
-from discofloc_ros.core.geometry.pose import Pose, UncertainPose
+from discofloc_ros.core.geometry.pose import Pose
 from discofloc_ros.core.localizer import Localizer
 from discofloc_ros.core.matching.grid import CELL_M, HEADINGS, Grid
 from discofloc_ros.core.matching.ray_table import RayTable
 from discofloc_ros.core.matching.scores import CELL_BLUR, match_cells
 from discofloc_ros.core.matching.search import search
 from discofloc_ros.core.perception.model import Model
-from discofloc_ros.core.perception.onnx_model import OnnxModel
-from discofloc_ros.core.perception.prediction import network_input
+from discofloc_ros.core.perception.prediction import Predictor, network_input
 from discofloc_ros.core.settings import Settings
 from discofloc_ros.tools.timing.baseline import RAYS_MATCHED, Baseline, PlainTable
 from discofloc_ros.tools.timing.stopwatch import Stopwatch
@@ -29,10 +27,10 @@ _BASELINE_RUNS = 3
 
 
 @dataclass(frozen=True)
-class Bench:
+class Workload:
     """`frames` begin at `start`. `repeats` updates of each kind are timed."""
 
-    model: Model | OnnxModel
+    model: Predictor
     frames: Sequence[Frame]
     start: Pose
     repeats: int
@@ -41,12 +39,11 @@ class Bench:
         with watch.timing("ray table"):
             table = RayTable.cast(Grid(plan, self.model.device))
         localizer = Localizer(table, self.model, Settings())
-        given = UncertainPose(self.start, np.zeros((3, 3)))
-        for name, start in (("global", None), ("tracking", given)):
+        for name, start in (("global", None), ("tracking", self.start)):
             # Apart, since timing a stage makes a GPU wait.
-            self._drive(localizer, start, watch.timing, f"{name} update")
-            self._drive(localizer, start, watch.timing_stages, name)
-        rays = localizer.last.sighting.rays
+            self._drive(localizer, start, watch, watch.timing, f"{name} update")
+            self._drive(localizer, start, watch, watch.timing_stages, name)
+        rays = localizer.last.observation.rays
         cells = torch.arange(len(table.grid)).to(table.bins.device)
         assert rays is not None
         image = upload(network_input(self.frames[0], self.model.config)[0][None], self.model.device)
@@ -76,7 +73,8 @@ class Bench:
     def _drive(
         self,
         localizer: Localizer,
-        start: UncertainPose | None,
+        start: Pose | None,
+        watch: Stopwatch,
         timed: Callable[[str], AbstractContextManager[None]],
         name: str,
     ) -> None:
@@ -87,9 +85,6 @@ class Bench:
         for frame in self.frames[1:]:
             if done == self.repeats or localizer.last.localized != (start is not None):
                 return
-            if localizer.is_due(frame):
-                done += 1
-                with timed(name):
-                    localizer.process(frame)
-            else:
-                localizer.follow(frame)
+            with watch.kept_if(lambda: localizer.update is not None), timed(name):
+                localizer.process(frame)
+            done += localizer.update is not None

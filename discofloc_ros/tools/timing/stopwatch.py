@@ -6,7 +6,7 @@ import re
 import statistics
 import time
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
@@ -54,6 +54,14 @@ class Stopwatch:
             yield
         finally:
             timing.observer.reset(token)
+
+    @contextmanager
+    def kept_if(self, wanted: Callable[[], bool]) -> Iterator[None]:
+        """Forgets what was timed inside, unless it then turns out to be `wanted`."""
+        before = {name: runs.copy() for name, runs in self._runs.items()}
+        yield
+        if not wanted():
+            self._runs = defaultdict(list, before)
 
     def _now_s(self) -> float:
         if self._gpu:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from discofloc_ros.core.constants import FITTED, RayModel
 from discofloc_ros.core.geometry import range_bins
 from discofloc_ros.core.perception import depth_bins
 from discofloc_ros.core.perception.parallax import Parallax
@@ -15,27 +16,13 @@ from discofloc_ros.core.perception.rrp import MAP_KINDS, RAYS
 from discofloc_ros.core.perception.upright import View
 
 _LOG_RANGE = range_bins.LOG_CENTRES
-# Spreads are of the logarithm of a distance, so 0.1 is about 10%.
-_USUAL_RANGE_M, _USUAL_SPREAD = 2.5, 0.9
-_USUAL = np.exp(-0.5 * ((_LOG_RANGE - np.log(_USUAL_RANGE_M)) / _USUAL_SPREAD) ** 2) + 0.03
+_USUAL_RANGE_M, _USUAL_SIGMA = 2.5, 0.9
+_USUAL = np.exp(-0.5 * ((_LOG_RANGE - np.log(_USUAL_RANGE_M)) / _USUAL_SIGMA) ** 2) + 0.03
 # (range bins,): the probability of each range before any image is seen.
 USUAL_RANGES = _USUAL / _USUAL.sum()
 
-# Fitting the network's scale: the values tried, the error of its dense depth, and how many
-# independent corners one image is worth.
+# The factors that are tried for the network's scale.
 _LOG_SCALES = np.linspace(-1.2, 1.2, 121)
-_DENSE_SPREAD, _INDEPENDENT_CORNERS = 0.12, 3.0
-_LOCAL_SCALE_RAD, _LOCAL_SCALE_SHRINKAGE = 0.12, 1.5
-
-# The network learnt on renderings, and is less right on photographs than it thinks: most of all
-# far away, where it has seen few rays.
-_SHAPE_SPREAD, _SPREAD_PER_M, _SHARP_SHARE = 0.06, 0.018, 0.3
-_NETWORK_OUTLIERS, _NETWORK_POWER = 0.2, 0.65
-_ON_MAP_SHARES = 0.18, 0.78
-
-# A corner's reach across rays, the least spread of its range, and how many count in one ray.
-_CORNER_RAD, _CORNER_SPREAD, _CORNERS_PER_RAY = 0.018, 0.03, 4.0
-_BEHIND_THE_WALL = 0.35
 
 
 @dataclass(frozen=True)
@@ -46,6 +33,7 @@ class Rays:
 
     angles: np.ndarray
     likelihood: np.ndarray
+    outlier_share: float
 
     def probability(self) -> np.ndarray:
         return _normalized(self.likelihood * USUAL_RANGES)
@@ -57,7 +45,9 @@ class Rays:
         return np.exp(_normalized(probability * near_peak) @ _LOG_RANGE)
 
 
-def fuse(view: View, prediction: Prediction | None, parallax: Parallax) -> Rays:
+def fuse(
+    view: View, prediction: Prediction | None, parallax: Parallax, model: RayModel = FITTED.rays
+) -> Rays:
     """Parallax sets the network's scale, and sharpens the rays in which it sees the wall itself."""
     angles = view.column_angles(RAYS)
     bearings = np.arctan2(-parallax.points[:, 0], parallax.points[:, 2])
@@ -66,24 +56,29 @@ def fuse(view: View, prediction: Prediction | None, parallax: Parallax) -> Rays:
         above_floor_m = view.height_m - parallax.points[:, 1]
         on_map = np.tile(0.6 * ((above_floor_m > 0.15) & (above_floor_m < 2.3)), (MAP_KINDS, 1))
     else:
-        probability, on_map = _rescaled(prediction, parallax, angles[:, None] - bearings)
-    support = _support(parallax, on_map, angles[:, None] - bearings)
-    return Rays(angles, _normalized(probability * support) / USUAL_RANGES.clip(1e-3))
+        probability, on_map = _rescaled(prediction, parallax, angles[:, None] - bearings, model)
+    support = _support(parallax, on_map, angles[:, None] - bearings, model)
+    return Rays(
+        angles, _normalized(probability * support) / USUAL_RANGES.clip(1e-3), model.outlier_share
+    )
 
 
-def up_to_scale(prediction: Prediction) -> Rays:
+def up_to_scale(prediction: Prediction, model: RayModel) -> Rays:
     """The network's rays as sharp as it gives them, without the error of scale that they share."""
-    angles, spreads = prediction.view.column_angles(RAYS), _SHARP_SHARE * _network_spreads()
-    probability = _over_ranges(prediction.depth_probability, angles, np.zeros(RAYS), spreads)
-    return Rays(angles, probability / USUAL_RANGES.clip(1e-3))
+    angles, sigmas = (
+        prediction.view.column_angles(RAYS),
+        model.single_image_share * _network_sigmas(model),
+    )
+    probability = _over_ranges(prediction.depth_probability, angles, np.zeros(RAYS), sigmas)
+    return Rays(angles, probability / USUAL_RANGES.clip(1e-3), model.outlier_share)
 
 
-def _network_spreads() -> np.ndarray:
-    return np.hypot(_SHAPE_SPREAD, _SPREAD_PER_M * np.exp(_LOG_RANGE))
+def _network_sigmas(model: RayModel) -> np.ndarray:
+    return np.hypot(model.shape_sigma, model.sigma_per_m * np.exp(_LOG_RANGE))
 
 
 def _rescaled(
-    prediction: Prediction, parallax: Parallax, apart: np.ndarray
+    prediction: Prediction, parallax: Parallax, apart: np.ndarray, model: RayModel
 ) -> tuple[np.ndarray, np.ndarray]:
     """The network's ranges at the corners' scale, and its `on_map` at each corner.
 
@@ -92,14 +87,16 @@ def _rescaled(
     layers = [prediction.log_depth, *prediction.on_map]
     log_depth, *on_map = _at_points(layers, prediction.view, parallax)
     errors = np.log(parallax.points[:, 2]) - log_depth
-    scale, spread = _scale(errors, parallax.spread, prediction.scale_spread)
-    nearness = np.exp(-0.5 * (apart / _LOCAL_SCALE_RAD) ** 2) * on_map[0]
-    scales = scale + _local_scale(errors - scale, parallax.spread, nearness)
+    scale, sigma = _scale(errors, parallax.sigma, prediction.scale_spread, model)
+    nearness = np.exp(-0.5 * (apart / model.local_scale_rad) ** 2) * on_map[0]
+    scales = scale + _local_scale(errors - scale, parallax.sigma, nearness, model)
     angles, usual = prediction.view.column_angles(RAYS), USUAL_RANGES
-    spreads = np.hypot(spread, _network_spreads())
-    probability = _over_ranges(prediction.depth_probability, angles, scales, spreads)
-    probability = (1 - _NETWORK_OUTLIERS) * probability + _NETWORK_OUTLIERS * usual
-    return usual * (probability / usual) ** _NETWORK_POWER, np.array(on_map)
+    sigmas = np.hypot(sigma, _network_sigmas(model))
+    probability = _over_ranges(prediction.depth_probability, angles, scales, sigmas)
+    probability = (
+        1 - model.network_outlier_share
+    ) * probability + model.network_outlier_share * usual
+    return usual * (probability / usual) ** model.network_power, np.array(on_map)
 
 
 def _normalized(weights: np.ndarray) -> np.ndarray:
@@ -116,32 +113,36 @@ def _at_points(layers: list[np.ndarray], view: View, parallax: Parallax) -> list
     return [cv2.remap(layer, x, y, cv2.INTER_LINEAR, borderMode=edge)[0] for layer in layers]
 
 
-def _scale(errors: np.ndarray, spreads: np.ndarray, prior_spread: float) -> tuple[float, float]:
-    """The log factor by which the network's depths are too short, and its spread.
+def _scale(
+    errors: np.ndarray, sigmas: np.ndarray, prior_sigma: float, model: RayModel
+) -> tuple[float, float]:
+    """The log factor by which the network's depths are too short, and its sigma.
 
     The corners of one image share their errors, so however many there are they count as a few.
     """
-    misfit = (errors - _LOG_SCALES[:, None]) ** 2 / (spreads**2 + _DENSE_SPREAD**2)
-    support = -2 * np.log1p(misfit / 3).sum(axis=1) / (1 + len(errors) / _INDEPENDENT_CORNERS)
-    log_posterior = support - 2 * np.log1p((_LOG_SCALES / prior_spread) ** 2 / 2)
+    squared = (errors - _LOG_SCALES[:, None]) ** 2 / (sigmas**2 + model.dense_depth_sigma**2)
+    support = -2 * np.log1p(squared / 3).sum(axis=1) / (1 + len(errors) / model.independent_corners)
+    log_posterior = support - 2 * np.log1p((_LOG_SCALES / prior_sigma) ** 2 / 2)
     posterior = _normalized(np.exp(log_posterior - log_posterior.max()))
     mean = float(posterior @ _LOG_SCALES)
     return mean, float(np.sqrt(posterior @ (_LOG_SCALES - mean) ** 2))
 
 
-def _local_scale(errors: np.ndarray, spreads: np.ndarray, nearness: np.ndarray) -> np.ndarray:
+def _local_scale(
+    errors: np.ndarray, sigmas: np.ndarray, nearness: np.ndarray, model: RayModel
+) -> np.ndarray:
     """(RAYS,): what remains of the error around each ray, shrunk where few corners show it."""
-    variance = spreads**2 + _DENSE_SPREAD**2
-    weights = nearness * _DENSE_SPREAD**2 / variance / (1 + errors**2 / variance / 9)
-    return weights @ errors / (weights.sum(axis=1) + _LOCAL_SCALE_SHRINKAGE)
+    variance = sigmas**2 + model.dense_depth_sigma**2
+    weights = nearness * model.dense_depth_sigma**2 / variance / (1 + errors**2 / variance / 9)
+    return weights @ errors / (weights.sum(axis=1) + model.local_scale_shrinkage)
 
 
 def _over_ranges(
-    depth_probability: np.ndarray, angles: np.ndarray, log_scales: np.ndarray, spreads: np.ndarray
+    depth_probability: np.ndarray, angles: np.ndarray, log_scales: np.ndarray, sigmas: np.ndarray
 ) -> np.ndarray:
     """From depth along the axis to rescaled range along each ray (MAP_KINDS, RAYS, range bins).
 
-    Each range is blurred by its entry of `spreads` (range bins,).
+    Each range is blurred by its entry of `sigmas` (range bins,).
     """
     edges = (_LOG_RANGE[1:] + _LOG_RANGE[:-1]) / 2 + (np.log(np.cos(angles)) - log_scales)[:, None]
     depth_edges = depth_bins.INNER_EDGES_M.log().numpy()
@@ -150,22 +151,26 @@ def _over_ranges(
         for kind in depth_probability.cumsum(axis=2)[..., :-1]
     ]
     probability = np.diff(below, prepend=0, append=1).clip(0)
-    apart = (_LOG_RANGE[:, None] - _LOG_RANGE) / spreads[:, None]
+    apart = (_LOG_RANGE[:, None] - _LOG_RANGE) / sigmas[:, None]
     return probability @ _normalized(np.exp(-0.5 * apart**2))
 
 
-def _support(parallax: Parallax, on_map: np.ndarray, apart: np.ndarray) -> np.ndarray:
+def _support(
+    parallax: Parallax, on_map: np.ndarray, apart: np.ndarray, model: RayModel
+) -> np.ndarray:
     """(MAP_KINDS, RAYS, range bins): how well each range explains the corners near each ray.
 
     A corner lies on the wall, or anywhere before it, or less often behind it (glass, mirrors).
     """
     log_range = np.log(np.hypot(parallax.points[:, 0], parallax.points[:, 2]))[:, None]
-    spread = np.hypot(parallax.spread, _CORNER_SPREAD)[:, None]
-    beyond = (_LOG_RANGE - log_range) / spread
-    on_wall = np.exp(-0.5 * beyond**2) / (np.sqrt(2 * np.pi) * spread)
-    off_wall = _BEHIND_THE_WALL + (1 - _BEHIND_THE_WALL) / (1 + np.exp(-beyond.clip(-30, 30)))
-    share = np.interp(on_map, (0, 1), _ON_MAP_SHARES)[..., None]
+    sigma = np.hypot(parallax.sigma, model.corner_sigma)[:, None]
+    beyond = (_LOG_RANGE - log_range) / sigma
+    on_wall = np.exp(-0.5 * beyond**2) / (np.sqrt(2 * np.pi) * sigma)
+    off_wall = model.behind_the_wall + (1 - model.behind_the_wall) / (
+        1 + np.exp(-beyond.clip(-30, 30))
+    )
+    share = np.interp(on_map, (0, 1), (model.least_on_wall, model.most_on_wall))[..., None]
     log_support = np.log(share * on_wall + (1 - share) * off_wall)
-    nearness = np.exp(-0.5 * (apart / _CORNER_RAD) ** 2)
-    weights = nearness / (1 + nearness.sum(axis=1, keepdims=True) / _CORNERS_PER_RAY)
+    nearness = np.exp(-0.5 * (apart / model.corner_reach_rad) ** 2)
+    weights = nearness / (1 + nearness.sum(axis=1, keepdims=True) / model.corners_per_ray)
     return np.exp(weights @ log_support)

@@ -1,0 +1,139 @@
+"""The estimator's constants, in groups. `python -m benchmarks.fit_constants` fits them.
+
+A name ends in its unit. A `sigma` with no unit is the standard deviation of the logarithm of a
+distance, so 0.1 is about 10%. The other numbers without a unit are counts, shares or exponents.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class RayModel:
+    """How the network's rays and the triangulated corners err."""
+
+    # The network learnt on renderings, and is less right on photographs than it thinks: most of
+    # all far away, where it has seen few rays.
+    shape_sigma: float = 0.06
+    sigma_per_m: float = 0.018
+    network_outlier_share: float = 0.2
+    network_power: float = 0.65
+    # The share of those sigmas that remains where the scale is searched for, in a single image.
+    single_image_share: float = 0.3
+    # The network's scale is fitted to the corners: for the whole image, and then near each ray.
+    dense_depth_sigma: float = 0.12
+    independent_corners: float = 3.0
+    local_scale_rad: float = 0.12
+    local_scale_shrinkage: float = 1.5
+    # A corner's reach across rays, the least sigma of its range, and how many count in one ray.
+    corner_reach_rad: float = 0.018
+    corner_sigma: float = 0.03
+    corners_per_ray: float = 4.0
+    # The chance that a corner lies on the wall, when the network is sure that it does not or does.
+    least_on_wall: float = 0.18
+    most_on_wall: float = 0.78
+    # How likely a corner is behind the wall (glass, mirrors), against before it.
+    behind_the_wall: float = 0.35
+    # Any one ray may meet a closed door, a person or moved furniture.
+    outlier_share: float = 0.3
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """How much an image counts: the powers of its rays' mean likelihood, and of the DPM.
+
+    An image in a sequence counts for less than one alone, because its neighbours repeat its errors.
+    """
+
+    rays_alone: float = 11.0
+    rays_in_sequence: float = 1.5
+    rays_near_the_pose: float = 2.2
+    dpm_alone: float = 1.2
+    dpm_in_sequence: float = 0.16
+    # The motion after which an image counts once, and the most that it can count.
+    new_view_m: float = 0.3
+    new_view_rad: float = 0.4
+    most_novelty: float = 1.5
+
+
+@dataclass(frozen=True)
+class MotionModel:
+    """How the steps between updates err."""
+
+    # AMCL's default alphas are far above real odometry errors, to keep its particles diverse. One
+    # image says much less than a laser scan, so we need odometry for what it is worth.
+    alpha_scale: float = 0.016
+    # The sigma of a turn that the tracked corners measured.
+    seen_turn_sigma_rad: float = 0.003
+    seen_turn_sigma_per_rad: float = 0.02
+    seen_turn_sigma_rad_per_m: float = 0.015
+    plausible_turn_error_rad: float = 0.04
+    # The error of odometry's scale: at the start, and its growth over one metre.
+    scale_sigma: float = 0.03
+    scale_drift_sigma: float = 0.002
+    # The chance per update of being carried anywhere else, which lets a lost robot find itself.
+    # The part of a floor that was not watched has no evidence to show yet, and starts with more.
+    kidnap_chance: float = 1e-6
+    kidnap_chance_out_of_sight: float = 1e-3
+
+
+@dataclass(frozen=True)
+class TrackerRules:
+    """When the tracked hypothesis gives way to a rival, and what its covariance covers."""
+
+    # A rival takes over once the tracked place has less than this share of its probability.
+    overtaken_share: float = 0.6
+    overtaken_share_while_localized: float = 0.25
+    # A new place with this much probability is refined again over the recent updates.
+    refine_again_mass: float = 0.3
+    recent_updates: int = 12
+    # Probability within this distance is not a rival, but doubt that the hypothesis itself states.
+    same_place_m: float = 2.5
+    # Errors of the map and the calibration, which no number of images averages away.
+    systematic_sigma_m: float = 0.055
+    systematic_sigma_rad: float = 0.02
+    # The least doubt of an initial pose.
+    initial_sigma_m: float = 0.1
+    initial_sigma_rad: float = 0.05
+
+
+@dataclass(frozen=True)
+class TrustRules:
+    """When a pose is `localized`. Evidence is in nats of the rays' mean log likelihood ratio, of
+    which one update with a clear view is expected to bring about 1.
+    """
+
+    # The belief's probability around the place that wins, that leads, and that ends a fix.
+    winning_mass: float = 0.998
+    leading_mass: float = 0.8
+    lost_mass: float = 0.2
+    # The same within 1 m.
+    winning_near_mass: float = 0.995
+    # The position's sigma below which a fix begins, and above which it ends.
+    sharp_sigma_m: float = 0.5
+    vague_sigma_m: float = 1.0
+    evidence_needed_nats: float = 45.0
+    # The share of the expected ratio that a place must reach; less once it has lasted three
+    # times as long. It is averaged over `agreement_memory_nats`.
+    agreement_needed: float = 0.92
+    agreement_needed_later: float = 0.77
+    agreement_memory_nats: float = 60.0
+    # A CUSUM test adds up what is missing from this share, and ends a fix at its limit.
+    poor_agreement: float = 0.42
+    cusum_limit_nats: float = 5.0
+    # Each leader that falls makes the map more suspect, and the next place must last longer.
+    suspicion_step: float = 1.5
+    most_suspicion: float = 2.5
+
+
+@dataclass(frozen=True)
+class Constants:
+    rays: RayModel = RayModel()
+    evidence: Evidence = Evidence()
+    motion: MotionModel = MotionModel()
+    tracker: TrackerRules = TrackerRules()
+    trust: TrustRules = TrustRules()
+
+
+FITTED = Constants()

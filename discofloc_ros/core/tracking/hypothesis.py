@@ -1,0 +1,120 @@
+"""One place, refined against the plan more finely than the grid can.
+
+A hypothesis is a Gaussian over x, y, heading and the error of the odometry's scale, which stretches
+the path and the parallax alike. Ranges jump at every door frame, so slopes are of no use: each
+update weighs a fixed cloud of samples instead, and keeps their mean and covariance.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+import torch
+
+from discofloc_ros.core.constants import FITTED, Constants
+from discofloc_ros.core.geometry.pose import Pose, UncertainPose, wrap
+from discofloc_ros.core.matching.ray_table import RayTable
+from discofloc_ros.core.matching.rays import Rays
+from discofloc_ros.core.matching.scores import expected_scores, match_poses
+
+_SAMPLES = 256
+
+
+@dataclass(frozen=True)
+class Observation:
+    """One update: the camera's step since the last, its rays, and how much they count."""
+
+    step: UncertainPose
+    rays: Rays | None
+    weight: float
+
+
+class LogRatio(NamedTuple):
+    """The log likelihood ratio of some rays, here against anywhere: as it was observed, and as
+    it is expected to be if this place is the right one.
+    """
+
+    observed: float = 0.0
+    expected: float = 0.0
+
+
+@dataclass(frozen=True)
+class Hypothesis:
+    """`covariance` is (4, 4). `log_ratio` is that of the last rays."""
+
+    pose: Pose
+    log_scale: float
+    covariance: np.ndarray
+    constants: Constants
+    log_ratio: LogRatio = LogRatio()
+
+    @classmethod
+    def starting_at(
+        cls, camera_in_plan: UncertainPose, constants: Constants = FITTED
+    ) -> Hypothesis:
+        covariance = np.eye(4) * constants.motion.scale_sigma**2
+        covariance[:3, :3] = camera_in_plan.covariance
+        return cls(camera_in_plan.pose, 0.0, covariance, constants)
+
+    @property
+    def camera_in_plan(self) -> UncertainPose:
+        return UncertainPose(self.pose, self.covariance[:3, :3])
+
+    def after(self, observation: Observation, table: RayTable) -> Hypothesis:
+        prior, rays = self._propagated(observation.step), observation.rays
+        return prior if rays is None else prior._corrected(rays, observation.weight, table)
+
+    def _propagated(self, step: UncertainPose) -> Hypothesis:
+        scale = float(np.exp(self.log_scale))
+        pose = self.pose @ Pose(scale * step.pose.x, scale * step.pose.y, step.pose.yaw)
+        dx, dy = pose.x - self.pose.x, pose.y - self.pose.y
+        jacobian = np.eye(4)
+        jacobian[:2, 2:] = (-dy, dx), (dx, dy)
+        covariance = jacobian @ self.covariance @ jacobian.T
+        covariance[:3, :3] += step.seen_from(self.pose).covariance
+        covariance[3, 3] += self.constants.motion.scale_drift_sigma**2 * np.hypot(dx, dy)
+        return replace(self, pose=pose, covariance=covariance, log_ratio=LogRatio())
+
+    def _corrected(self, rays: Rays, weight: float, table: RayTable) -> Hypothesis:
+        root = np.linalg.cholesky(self.covariance + 1e-10 * np.eye(4))
+        states = _standard_samples() @ root.T + (*self.pose, self.log_scale)
+        scores = match_poses(table, rays, states[:, :3], states[:, 3]).cpu().double().numpy()
+        prior = table.grid.prior_at(states[:, :2]) ** min(weight, 1)
+        power = weight * self.constants.evidence.rays_near_the_pose
+        weights = prior * np.exp(power * (scores - scores.max()))
+        weights /= weights.sum()
+        x, y, yaw, log_scale = (weights @ states).tolist()
+        covariance = np.cov(states.T, aweights=weights, bias=True)
+        anywhere, if_right = expected_scores(rays)
+        ratio = LogRatio(weight * (weights @ scores - anywhere), weight * (if_right - anywhere))
+        return Hypothesis(Pose(x, y, wrap(yaw)), log_scale, covariance, self.constants, ratio)
+
+
+def leading_to(
+    camera_in_plan: UncertainPose,
+    recent: Sequence[Observation],
+    table: RayTable,
+    constants: Constants = FITTED,
+) -> list[Hypothesis]:
+    """The hypothesis after each of the recent updates, had they led to about `camera_in_plan`."""
+    for observation in reversed(recent):
+        camera_in_plan = camera_in_plan.then(observation.step.pose.inverse())
+    # The place was found from these same rays, which must not count twice.
+    start = UncertainPose(camera_in_plan.pose, 2 * camera_in_plan.covariance)
+    history = [Hypothesis.starting_at(start, constants)]
+    for observation in recent:
+        history.append(history[-1].after(observation, table))
+    return history[1:]
+
+
+@lru_cache(maxsize=1)
+def _standard_samples() -> np.ndarray:
+    """(samples, 4) with exactly zero mean and unit covariance, so even weights change nothing."""
+    uniform = torch.quasirandom.SobolEngine(4, scramble=True, seed=0).draw(_SAMPLES // 2)
+    half = torch.special.ndtri(uniform.double()).numpy()
+    samples = np.concatenate([half, -half])
+    return samples @ np.linalg.inv(np.linalg.cholesky(samples.T @ samples / _SAMPLES)).T
