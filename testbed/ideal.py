@@ -44,7 +44,7 @@ def prediction_of(view, depth_m):
 class IdealDrive:
     """Its own predictor: a frame's stamp says from which pose of the path the rays are cast."""
 
-    config = ModelConfig()
+    config, device, runs_on = ModelConfig(), CPU, "true rays"
 
     def __init__(self, seed, lens_deg=80, images=200, kind=None, within=None):
         """`within` is a plan to use, and the corner and side in metres of a square to drive in."""
@@ -75,6 +75,12 @@ class IdealDrive:
 
     def seen_from_elsewhere(self, number, elsewhere):
         return replace(self.frames[number], stamp_s=elsewhere)
+
+    def carried(self, lifted, put):
+        """The frames without those in between, over which the wheels stand still."""
+        shift = self.frames[lifted - 1].base_in_odom @ self.frames[put].base_in_odom.inverse()
+        later = [replace(f, base_in_odom=shift @ f.base_in_odom) for f in self.frames[put:]]
+        return self.frames[:lifted] + later
 
     def predict(self, frame):
         view = upright_warp(frame.camera, frame.mount, self.config.view_size).view

@@ -178,7 +178,9 @@ class Estimator:
 
     @stage("matching")
     def _match(self, belief: Volume, rays: Rays | None) -> torch.Tensor | None:
-        return rays and match_places(self.table, belief.places, rays, belief.first_heading)
+        if rays is None:
+            return None
+        return match_places(self.table, belief.places, rays, belief.first_heading)
 
     def _dafpm(self, rays: Rays | None) -> Volume:
         return search(self.table, rays).dafpm(self._constants.evidence.rays_alone)

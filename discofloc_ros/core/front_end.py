@@ -77,7 +77,8 @@ class FrontEnd:
         prediction = self._predict(frame)
         with stage("parallax"):
             self._tracks.keep_as_keyframe()
-            parallax = triangulate(self._tracks, self._updated and self._updated.camera_in_odom)
+            since = self._updated.camera_in_odom if self._updated else None
+            parallax = triangulate(self._tracks, since)
         self._updated, self._update_requested = frame, False
         return Depths(prediction, parallax, self._tracks.view if self._tracks.keyframes else None)
 

@@ -47,7 +47,7 @@ class Localizer:
         """The pose at this frame. The networks run only if the robot has moved enough."""
         measurement = self._front_end.measure(frame)
         estimate = self._estimator.estimate(measurement)
-        self.update = measurement.depths and self.last
+        self.update = self.last if measurement.depths else None
         return estimate
 
     def follow(self, frame: Frame) -> None:

@@ -7,19 +7,18 @@ import numpy as np
 import pytest
 import torch
 
+from discofloc_ros.core.constants import FITTED
 from discofloc_ros.core.errors import InputError
 from discofloc_ros.core.geometry.floor_plan import FloorPlan
 from discofloc_ros.core.geometry.pose import Pose, UncertainPose
 from discofloc_ros.core.matching.grid import Grid
 from discofloc_ros.core.matching.rays import fuse
 from discofloc_ros.core.matching.scores import CELL_BLUR, match_cells
-from discofloc_ros.core.matching.search import INDEPENDENT_RAYS, search
+from discofloc_ros.core.matching.search import search
 from discofloc_ros.core.perception.parallax import Parallax
-from discofloc_ros.core.tracking.belief import belief_around, moved
+from discofloc_ros.core.tracking.belief import belief_around, propagated
 from discofloc_ros.io.map_yaml import read_map
-from discofloc_ros.io.recordings.recording import Shot
 from discofloc_ros.learning.world.campus import floor_around
-from discofloc_ros.tools.evaluation.trials import Trial, run
 from testbed.ideal import CPU, IdealDrive, table_of
 
 
@@ -45,11 +44,12 @@ def test_the_robot_is_found_and_then_only_its_surroundings_are_looked_at(drive, 
 
 
 def test_a_robot_far_outside_the_watched_part_gives_up_its_pose_and_is_found(drive, table):
-    trial = Trial(range(260), lambda: drive.localizer(table), start=Pose(55, 55))
-    run([trial], (Shot(number, "", frame) for number, frame in enumerate(drive.frames)))
-    assert not any(estimate.localized for estimate in trial.estimates[50:70])
-    assert trial.estimates[-1].localized
-    assert trial.estimates[-1].base_in_map.pose.distance_to(drive.path[259]) < 0.2
+    localizer = drive.localizer(table)
+    localizer.reset(Pose(55, 55))
+    estimates = [localizer.process(frame) for frame in drive.frames[:260]]
+    assert not any(estimate.localized for estimate in estimates[50:70])
+    assert estimates[-1].localized
+    assert estimates[-1].base_in_map.pose.distance_to(drive.path[259]) < 0.2
 
 
 def test_coarse_to_fine_refines_nearly_the_blocks_that_scoring_every_cell_would(drive, table):
@@ -58,7 +58,7 @@ def test_coarse_to_fine_refines_nearly_the_blocks_that_scoring_every_cell_would(
         prediction = drive.predict(frame)
         rays = fuse(prediction.view, prediction, Parallax())
         scores = match_cells(table, torch.arange(len(table.grid)), rays, 0.0, CELL_BLUR)
-        mass = (INDEPENDENT_RAYS * scores).exp().sum(1) * table.grid.prior
+        mass = (FITTED.evidence.rays_alone * scores).exp().sum(1) * table.grid.prior
         places = search(table, rays).places
         at_best = mass.view(-1, 9).sum(1).topk(len(places.chosen)).values.sum()
         shares.append(mass[places.cells].sum() / at_best)
@@ -66,17 +66,17 @@ def test_coarse_to_fine_refines_nearly_the_blocks_that_scoring_every_cell_would(
 
 
 @pytest.mark.parametrize("tracked", [None, Pose(30, 30)])
-@pytest.mark.parametrize("spread_m", [0.2, 3.0])
-def test_no_probability_is_lost_or_misplaced_between_cells_and_blocks(tracked, spread_m):
+@pytest.mark.parametrize("sigma_m", [0.2, 3.0])
+def test_no_probability_is_lost_or_misplaced_between_cells_and_blocks(tracked, sigma_m):
     hall = FloorPlan(np.pad(np.zeros((120, 120), np.int8), 1, constant_values=100), 0.5)
-    start = UncertainPose(Pose(30, 30, 0.6), np.diag([spread_m, spread_m, 0.01]) ** 2)
+    start = UncertainPose(Pose(30, 30, 0.6), np.diag([sigma_m, sigma_m, 0.01]) ** 2)
     belief = belief_around(Grid(hall, CPU), start)
     for _ in range(3):
-        belief = moved(belief, UncertainPose(Pose(0.7, 0.1), np.zeros((3, 3))), tracked)
+        belief = propagated(belief, UncertainPose(Pose(0.7, 0.1), np.zeros((3, 3))), tracked)
     (pose, covariance), mass = belief.around(start.pose, 25)
     assert mass == pytest.approx(1, abs=1e-3)
     assert pose == pytest.approx(start.pose @ Pose(2.1, 0.3), abs=0.05)
-    assert np.sqrt(covariance[0, 0]) == pytest.approx(spread_m, abs=0.15)
+    assert np.sqrt(covariance[0, 0]) == pytest.approx(sigma_m, abs=0.15)
     assert belief.image().sum() == pytest.approx(1, abs=1e-4)
 
 

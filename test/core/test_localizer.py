@@ -10,9 +10,7 @@ from discofloc_ros.core.geometry.pose import Pose, UncertainPose
 from discofloc_ros.core.geometry.ray_casting import RayCaster
 from discofloc_ros.core.settings import Settings
 from discofloc_ros.core.tracking.motion import corrected_by_sight, odometry_step
-from discofloc_ros.io.recordings.recording import Shot
 from discofloc_ros.learning.world import polygon
-from discofloc_ros.tools.evaluation.trials import Trial, run
 from testbed.ideal import IdealDrive, table_of
 
 
@@ -23,7 +21,7 @@ def drive():
 
 def placed(drive, pose):
     localizer = drive.localizer()
-    localizer.reset(UncertainPose(pose, np.zeros((3, 3))))
+    localizer.reset(pose)
     return localizer
 
 
@@ -67,11 +65,13 @@ def test_one_misleading_image_does_not_move_it_to_another_room(drive):
 
 def test_a_robot_at_rest_grows_no_surer_even_if_updates_are_forced(drive):
     localizer, frame = drive.localizer(), drive.frames[0]
-    localizer.follow(frame)
-    first = localizer.update(frame)
+    localizer.process(frame)
+    first = localizer.update
     for _ in range(25):
-        localizer.follow(frame)
-        last = localizer.update(frame)
+        localizer.request_update()
+        localizer.process(frame)
+    last = localizer.update
+    assert last is not first
     assert not last.localized
     assert last.belief.probability.max() <= first.belief.probability.max() * 1.001
 
@@ -87,12 +87,10 @@ def test_a_wrong_initial_pose_is_given_up_for_the_right_one(drive):
 
 def test_a_robot_that_is_carried_notices_and_finds_itself_again(drive):
     put = next(n for n in range(60, 150) if drive.path[n].distance_to(drive.path[19]) > 5)
-    trial = Trial(
-        [*range(20), *range(put, put + 200)], drive.localizer, drive.path[0], carried_to=put
-    )
-    run([trial], (Shot(number, "", frame) for number, frame in enumerate(drive.frames)))
-    assert not all(estimate.localized for estimate in trial.estimates[20:80])
-    assert_found(trial.estimates[-1], drive.path[put + 199])
+    localizer = placed(drive, drive.path[0])
+    estimates = [localizer.process(frame) for frame in drive.carried(20, put)[:220]]
+    assert not all(estimate.localized for estimate in estimates[20:80])
+    assert_found(estimates[-1], drive.path[put + 199])
 
 
 @pytest.mark.parametrize("seed", [3, 4])
@@ -142,7 +140,7 @@ def test_closed_doors_and_moved_furniture_cost_little():
     drive.caster = RayCaster(world > 0, drive.plan.resolution_m)
 
     localizer = drive.localizer(table_of(replace(drive.plan, occupancy=mapped)))
-    localizer.reset(UncertainPose(drive.path[0], np.zeros((3, 3))))
+    localizer.reset(drive.path[0])
 
     assert len(closed) >= 2
     for frame, true_pose in zip(drive.frames, drive.path, strict=True):

@@ -19,7 +19,7 @@ from discofloc_ros.core.perception import depth_bins
 from discofloc_ros.core.perception.parallax import Parallax
 from discofloc_ros.core.perception.rrp import RAYS
 from discofloc_ros.core.perception.upright import View
-from discofloc_ros.core.tracking.belief import belief_around, moved
+from discofloc_ros.core.tracking.belief import belief_around, propagated
 from testbed.ideal import CPU, IdealDrive, prediction_of, table_of
 
 VIEW = View(280, 210, 140.0, 104.5, 1.0)
@@ -73,7 +73,7 @@ def test_the_belief_moves_as_a_pose_does_and_gains_the_steps_noise(hall, seed):
     rng = np.random.default_rng(seed)
     belief = point_at(hall, Pose(10, 7.5, rng.uniform(-3, 3)))
     step = UncertainPose(Pose(*rng.uniform(-0.7, 0.7, 3)), np.diag([0.02, 0.02, 0.004]))
-    expected, found = belief.best()[0].moved(step), moved(belief, step).best()[0]
+    expected, found = belief.best()[0].propagated(step), propagated(belief, step).best()[0]
     assert found.pose == pytest.approx(expected.pose, abs=0.01)
     assert found.covariance == pytest.approx(expected.covariance, abs=0.004)
 
@@ -81,7 +81,7 @@ def test_the_belief_moves_as_a_pose_does_and_gains_the_steps_noise(hall, seed):
 def test_many_small_turns_do_not_blur_the_heading(hall):
     belief = start = point_at(hall, Pose(10, 7.5, 0))
     for _ in range(30):
-        belief = moved(belief, UncertainPose(Pose(yaw=0.04), np.zeros((3, 3))))
+        belief = propagated(belief, UncertainPose(Pose(yaw=0.04), np.zeros((3, 3))))
     assert belief.best()[0].pose.yaw == pytest.approx(1.2, abs=1e-3)
     assert belief.best()[0].covariance[2, 2] == pytest.approx(
         start.best()[0].covariance[2, 2], rel=0.01

@@ -42,7 +42,7 @@ def parallax_after(path, mount=None, edit=lambda number, frame: frame):
     for number, base in enumerate(path):
         tracks.follow(edit(number, Frame(photograph(base, mount), CAMERA, mount, base)))
     tracks.keep_as_keyframe()
-    return triangulate(tracks)
+    return triangulate(tracks, since=Pose())
 
 
 def errors_of(parallax, camera):
@@ -85,18 +85,18 @@ def with_turning_odometry(number, frame):
         pytest.param(FORWARD, Mount(), with_turning_odometry, id="odometry that pulls aside"),
     ],
 )
-def test_corners_land_on_the_wall_within_their_spread(path, mount, edit):
+def test_corners_land_on_the_wall_within_their_sigma(path, mount, edit):
     parallax = parallax_after(path, mount, edit or (lambda number, frame: frame))
     errors = errors_of(parallax, path[-1] @ mount.camera_in_base)
     assert len(errors) > 50
     assert abs(np.median(errors)) < 0.04
-    assert np.mean(np.abs(errors) < 2.5 * parallax.spread) > 0.9
+    assert np.mean(np.abs(errors) < 2.5 * parallax.sigma) > 0.9
 
 
 def test_the_turn_that_was_seen_corrects_odometry():
-    steps = parallax_after(FORWARD, edit=with_turning_odometry).steps
+    step = parallax_after(FORWARD, edit=with_turning_odometry).step
     # Odometry says 0.175. One flat wall leaves a turn and a side step partly alike.
-    assert steps[Pose()].yaw == pytest.approx(0.07, abs=0.03)
+    assert step.yaw == pytest.approx(0.07, abs=0.03)
 
 
 def test_says_nothing_at_rest_in_a_pure_turn_or_on_a_blank_wall():

@@ -1,4 +1,3 @@
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -8,7 +7,7 @@ from discofloc_ros.core.geometry.pose import Pose
 from discofloc_ros.core.settings import ModelSettings
 from discofloc_ros.io.model_folder import read_model
 from discofloc_ros.learning.adaptation import labelling, smoothing, tuning
-from discofloc_ros.learning.adaptation.survey import Stop
+from discofloc_ros.learning.adaptation.survey import Keyframe
 from discofloc_ros.tools.cli.demo import DEMO
 from testbed.ideal import MOUNT, IdealDrive
 
@@ -19,59 +18,55 @@ def drive():
 
 
 @pytest.fixture
-def short_lessons(monkeypatch):
+def short_drive(monkeypatch):
     """The demo is shorter than a drive that is worth adapting on."""
     monkeypatch.setattr(labelling, "FEWEST_VIEWS", 20)
     monkeypatch.setattr(tuning, "_RAY_EPOCHS", 4)
 
 
-def stops_of(drive, frames, table=None):
-    localizer, stops = drive.localizer(table), []
+def keyframes_of(drive, frames, table=None):
+    localizer, keyframes = drive.localizer(table), []
     for frame in frames:
-        localizer.follow(frame)
-        if localizer.is_due(frame):
-            follows, update = localizer.is_under_way, localizer.update(frame)
-            camera, lever = update.base_in_map.then(MOUNT.camera_in_base), MOUNT.camera_in_base
-            stops.append(
-                Stop(frame.stamp_s, lever, camera, update.localized, follows, update.sighting)
-            )
-    return stops
+        localizer.process(frame)
+        if localizer.update:
+            keyframes.append(Keyframe.of(frame.stamp_s, localizer.update))
+    return keyframes
 
 
-def errors_m(drive, stops, placed):
-    truth = [drive.path[stop.number] @ MOUNT.camera_in_base for stop in stops]
+def errors_m(drive, keyframes, placed):
+    truth = [drive.path[keyframe.number] @ MOUNT.camera_in_base for keyframe in keyframes]
     return np.array([place.camera_in_plan.distance_to(truth[i]) for i, place in placed.items()])
 
 
 def test_smoothing_reaches_back_into_the_search_and_sharpens_the_poses(drive):
-    stops = stops_of(drive, drive.frames[:200])
-    placed = smoothing.smoothed(stops, drive.table)
-    first_fix = next(index for index, stop in enumerate(stops) if stop.localized)
+    keyframes = keyframes_of(drive, drive.frames[:200])
+    placed = smoothing.smoothed(keyframes, drive.table)
+    first_fix = next(index for index, keyframe in enumerate(keyframes) if keyframe.localized)
     assert min(placed) < 5 < first_fix
-    assert len(placed) > 0.9 * len(stops)
-    assert errors_m(drive, stops, placed).max() < 0.15
+    assert len(placed) > 0.9 * len(keyframes)
+    assert errors_m(drive, keyframes, placed).max() < 0.15
 
 
 def test_no_pose_is_carried_across_a_place_where_the_robot_was_carried(drive):
     put = next(n for n in range(220, 260) if drive.path[n].distance_to(drive.path[189]) > 3)
-    shift = drive.frames[189].base_in_odom @ drive.frames[put].base_in_odom.inverse()
-    later = [replace(f, base_in_odom=shift @ f.base_in_odom) for f in drive.frames[put:]]
-    stops = stops_of(drive, drive.frames[:190] + later)
-    placed = smoothing.smoothed(stops, drive.table)
-    assert len(placed) > len(stops) / 3
-    assert errors_m(drive, stops, placed).max() < 0.3
+    keyframes = keyframes_of(drive, drive.carried(190, put))
+    placed = smoothing.smoothed(keyframes, drive.table)
+    assert len(placed) > len(keyframes) / 3
+    assert errors_m(drive, keyframes, placed).max() < 0.3
 
 
 def test_nothing_is_trusted_on_another_buildings_map(drive):
     wrong = IdealDrive(3, images=2).table
-    assert not smoothing.smoothed(stops_of(drive, drive.frames[:150], wrong), wrong)
+    assert not smoothing.smoothed(keyframes_of(drive, drive.frames[:150], wrong), wrong)
 
 
 def test_the_users_poses_are_taken_as_they_are_unless_they_do_not_fit_the_map(drive):
-    stops, poses = stops_of(drive, drive.frames[:60]), dict(enumerate(drive.path))
-    assert errors_m(drive, stops, smoothing.given(stops, poses, drive.table)).max() < 1e-9
+    keyframes, poses = keyframes_of(drive, drive.frames[:60]), dict(enumerate(drive.path))
+    assert errors_m(drive, keyframes, smoothing.given(keyframes, poses, drive.table)).max() < 1e-9
     with pytest.raises(InputError, match="do not fit the map"):
-        smoothing.given(stops, {n: pose @ Pose(yaw=1.5) for n, pose in poses.items()}, drive.table)
+        smoothing.given(
+            keyframes, {n: pose @ Pose(yaw=1.5) for n, pose in poses.items()}, drive.table
+        )
 
 
 @pytest.mark.parametrize("count", [80, 81, 450, 1400])
@@ -85,7 +80,7 @@ def test_held_out_stretches_are_unbroken_and_apart_from_all_that_teaches(count):
 
 
 def test_adapt_learns_a_drive_without_its_true_poses_and_never_overwrites(
-    discofloc, model, short_lessons, tmp_path, monkeypatch
+    discofloc, model, short_drive, tmp_path, monkeypatch
 ):
     folder, out = tmp_path / "drive", tmp_path / "model"
     folder.mkdir()
@@ -106,9 +101,7 @@ def test_adapt_learns_a_drive_without_its_true_poses_and_never_overwrites(
     assert "never overwritten" in discofloc("adapt", DEMO / "plan.yaml", folder, "--out", out)[2]
 
 
-def test_a_model_that_came_out_worse_is_not_written(
-    discofloc, short_lessons, monkeypatch, tmp_path
-):
+def test_a_model_that_came_out_worse_is_not_written(discofloc, short_drive, monkeypatch, tmp_path):
     monkeypatch.setattr(tuning, "_RAY_RATE", 0.3)
     options = "--use-poses", "--frames", "0:70", "--out", tmp_path / "model"
     status, printed, errors = discofloc("adapt", DEMO / "plan.yaml", DEMO, *options)

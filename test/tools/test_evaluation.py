@@ -4,15 +4,16 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from discofloc_ros.core.estimator import Estimate
 from discofloc_ros.core.frame import Frame
 from discofloc_ros.core.geometry.camera import Camera, Mount
 from discofloc_ros.core.geometry.pose import Pose, UncertainPose
-from discofloc_ros.core.localizer import Estimate
 from discofloc_ros.io.recordings.recording import Shot
 from discofloc_ros.tools.evaluation import metrics
 from discofloc_ros.tools.evaluation.disturbances import DISTURBANCES, disturbed
 from discofloc_ros.tools.evaluation.metrics import Errors, Share
-from discofloc_ros.tools.evaluation.protocol import MEASURES
+from discofloc_ros.tools.evaluation.protocol import MEASURES, Subject
+from discofloc_ros.tools.evaluation.runs import Run
 from discofloc_ros.tools.evaluation.trials import Trial
 
 
@@ -21,7 +22,10 @@ def errors_of(offsets, localized=True):
         Estimate(UncertainPose(Pose(*o), np.diag([1, 0.01, 1])), localized) for o in offsets
     ]
     numbers = range(len(offsets))
-    return Errors.of(Trial(numbers, None, estimates=estimates), dict.fromkeys(numbers, Pose()))
+    return Errors.of(
+        Trial(Run(numbers), None, None, None, list(numbers), estimates),
+        dict.fromkeys(numbers, Pose()),
+    )
 
 
 def test_recall_and_coverage_count_by_their_definitions():
@@ -44,14 +48,14 @@ def test_a_window_succeeds_only_if_its_last_20_poses_are_all_near():
 
 def test_1315_images_hold_22_windows_of_200_and_10_far_carries():
     truth = {number: Pose(number / 50) for number in range(1315)}
-    windows = [trial.numbers for trial in MEASURES["success"].trials(print, None, truth)]
+    subject = Subject(None, None, range(1315), truth)
+    windows = [trial.run.numbers for trial in MEASURES["success"].trials(subject)]
     assert [window[0] for window in windows if len(window) == 200] == list(range(50, 1101, 50))
     assert len(windows) == 24
-    carries = MEASURES["carried"].trials(print, None, truth)
+    carries = MEASURES["carried"].trials(subject)
     assert len(carries) == 10
-    assert all(
-        truth[trial.numbers[49]].distance_to(truth[trial.carried_to]) >= 5 for trial in carries
-    )
+    gaps = [trial.run.fault.during for trial in carries]
+    assert all(truth[gap.start - 1].distance_to(truth[gap.stop]) >= 5 for gap in gaps)
 
 
 def test_each_disturbance_changes_what_it_names():

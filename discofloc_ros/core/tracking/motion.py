@@ -31,7 +31,7 @@ def camera_step(
     """The camera now, in the camera before."""
     step = odometry_step(before.base_in_odom, now.base_in_odom, settings, model)
     step = step.then(now.camera_in_base).seen_from(before.camera_in_base.inverse())
-    seen = now.depths and now.depths.parallax.step
+    seen = now.depths.parallax.step if now.depths else None
     return step if seen is None else corrected_by_sight(step, seen, model)
 
 

@@ -40,7 +40,7 @@ class Errors(NamedTuple):
                 chi_square = offset @ np.linalg.solve(covariance[:2, :2], offset)
                 off = math.hypot(*offset), pose.angle_to(true)
                 rows.append((number - trial.run.numbers[0], *off, estimate.localized, chi_square))
-        image, metres, radians, localized, chi_square = np.reshape(rows, (-1, 5)).T
+        image, metres, radians, localized, chi_square = np.array(rows, float).reshape(-1, 5).T
         return cls(image, metres, radians, localized > 0, chi_square)
 
     @property
