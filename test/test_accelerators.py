@@ -22,7 +22,7 @@ from discofloc_ros.core.matching.search import search
 from discofloc_ros.core.perception.model import ImageNetwork, Model
 from discofloc_ros.core.perception.parallax import Parallax
 from discofloc_ros.core.settings import ModelSettings, Settings
-from discofloc_ros.core.tracking.belief import moved
+from discofloc_ros.core.tracking.belief import propagated
 from discofloc_ros.io.model_folder import read_predictor
 from discofloc_ros.io.recordings.folder import FolderRecording
 from discofloc_ros.tools.cli.demo import DEMO
@@ -94,7 +94,7 @@ def test_search_motion_matching_crops_and_casting_never_wait_for_the_device(trac
     grid, prediction = Grid(drive.plan, META), drive.predict(drive.frames[0])
     table = RayTable(grid, torch.empty(len(grid), DIRECTIONS, dtype=torch.uint8, device=META))
     rays, step = fuse(prediction.view, prediction, Parallax()), UncertainPose(Pose(0.3), np.eye(3))
-    belief = moved(search(table, rays).dafpm(), step, tracked)
+    belief = propagated(search(table, rays).dafpm(), step, tracked)
     results = (
         belief.times(match_places(table, belief.places, rays, 0.0).exp()).probability,
         FanCropper(drive.plan, grid.caster)(torch.ones(100, 3)),

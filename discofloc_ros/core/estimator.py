@@ -113,7 +113,7 @@ class Estimator:
         self.reset()
         observation = Observation(NO_STEP, self._rays(measurement.depths), 1.0)
         belief, dafpm, candidates = self.believe_alone(measurement.depths.prediction)
-        with stage("refinement"):
+        with stage("fit"):
             pose = belief.with_rivals(belief.densest())
         self.last = Update(
             measurement, False, pose, False, belief, candidates, observation, lambda: dafpm
@@ -152,7 +152,7 @@ class Estimator:
         belief, candidates = self._disambiguate(
             belief, depths.prediction, observation.weight * evidence.dpm_in_sequence
         )
-        with stage("refinement"):
+        with stage("fit"):
             camera_in_plan = self._tracker.update(belief, observation)
         outcome = camera_in_plan, self._tracker.localized, belief, candidates, observation
         return Update(measurement, continues, *outcome, lambda: self._dafpm(rays))

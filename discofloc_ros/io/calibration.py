@@ -121,9 +121,9 @@ class _MountFile(BaseModel):
     yaw: float
 
 
-def read_camera(path: Path, rectified: bool = False, image_topic: str = "") -> Camera:
+def read_camera(path: Path | str, rectified: bool = False, image_topic: str = "") -> Camera:
     """`image_topic` picks one of a Kalibr chain's cameras."""
-    documents = read_yaml_documents(path)
+    documents = read_yaml_documents(path := Path(path))
     with reading(path):
         fields = (_out_of_kalibr(document, image_topic) for document in documents)
         cameras = {_Calibration.model_validate(each).camera(rectified) for each in fields}
@@ -164,8 +164,8 @@ def _out_of_kalibr(document: Mapping[str, Any], image_topic: str) -> Mapping[str
     return {**fields, "width": width, "height": height, "k": [fx, 0, cx, 0, fy, cy, 0, 0, 1]}
 
 
-def read_mount(path: Path) -> Mount:
-    file = read_yaml(path, _MountFile)
+def read_mount(path: Path | str) -> Mount:
+    file = read_yaml(path := Path(path), _MountFile)
     with reading(path):
         return typed_mount(list(file.model_dump().values()))
 

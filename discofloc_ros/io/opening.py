@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from os import PathLike
 from pathlib import Path
 
 from discofloc_ros.core.device import choose_device
@@ -16,7 +15,7 @@ from discofloc_ros.io.model_folder import read_predictor
 from discofloc_ros.io.table_file import stored_or_cast
 
 
-def open_map(path: str | PathLike[str], device: str = "auto") -> RayTable:
+def open_map(path: Path | str, device: str = "auto") -> RayTable:
     """The ray table of a map_server YAML file. It is cast on first use, and then cached."""
     plan = read_map(path := Path(path))
     with reading(path):

@@ -84,7 +84,7 @@ class Displays:
         belief, candidates = result.update.belief, result.update.candidates
         modes = candidates.modes if candidates else belief.modes(self._settings.candidates)
         plan_in_map = belief.grid.plan.plan_in_map
-        base_in_camera = result.update.frame.mount.camera_in_base.inverse()
+        base_in_camera = result.frame.mount.camera_in_base.inverse()
         poses = [plan_in_map @ Pose(*camera) @ base_in_camera for camera in modes.poses.tolist()]
         return PoseArray(
             header=self._header(result), poses=list(map(conversions.pose_message, poses))
@@ -92,10 +92,10 @@ class Displays:
 
     def _scan(self, result: Result) -> LaserScan:
         """In the base frame, since TF has no level frame at the camera. 0 is no reading."""
-        rays, step = result.update.sighting.rays, math.tau / _SCAN_BEAMS
-        assert rays is not None
-        ends = rays.ranges_m()[:, None] * np.stack([np.cos(rays.angles), np.sin(rays.angles)], 1)
-        x, y = result.update.frame.mount.camera_in_base.apply(ends).T
+        rays, step = result.update.observation.rays, math.tau / _SCAN_BEAMS
+        ranges_m, angles = (rays.ranges_m(), rays.angles) if rays else np.empty((2, 0))
+        ends = ranges_m[:, None] * np.stack([np.cos(angles), np.sin(angles)], 1)
+        x, y = result.frame.mount.camera_in_base.apply(ends).T
         ranges = np.zeros(_SCAN_BEAMS)
         beams = np.round((np.arctan2(y, x) + math.pi) / step).astype(int) % _SCAN_BEAMS
         ranges[beams] = np.hypot(x, y)
@@ -110,8 +110,7 @@ class Displays:
         )
 
     def _debug_image(self, result: Result) -> Image:
-        assert result.update.sighting.rays is not None
-        image = visuals.wall_line(result.update.frame, result.update.sighting.rays)
+        image = visuals.wall_line(result.frame, result.update.observation.rays)
         height, width = image.shape[:2]
         header = self._header(result, self._settings.base_frame_id)
         data = conversions.packed("B", image)

@@ -44,6 +44,7 @@ class FlocNode(ManagedNode[FlocSettings]):
             _BACK_IN_TIME, post_callback=lambda _: self._transforms.clear()
         )
         self._latest: Result | None = None
+        self._latest_update: Result | None = None
         self._initial = InitialPoses(self.log, self.notes)
 
     def set_up(self, settings: FlocSettings) -> None:
@@ -77,9 +78,9 @@ class FlocNode(ManagedNode[FlocSettings]):
     def stop(self) -> None:
         self._worker.restart(None)
         if self._latest is not None:
-            update, self._latest = self._latest.update, None
-            kept = update.localized and not self._given.always_reset_initial_pose
-            seed = Seed(update.base_in_map, update.frame.base_in_odom)
+            latest, self._latest, self._latest_update = self._latest, None, None
+            kept = latest.estimate.localized and not self._given.always_reset_initial_pose
+            seed = Seed(latest.estimate.base_in_map, latest.frame.base_in_odom)
             self._initial.remembered = seed if kept else None
         self._output.close()
         self._displays.close()
@@ -134,7 +135,7 @@ class FlocNode(ManagedNode[FlocSettings]):
 
     def _lose(self) -> None:
         """On either thread."""
-        self._latest = self._initial.remembered = None
+        self._latest = self._latest_update = self._initial.remembered = None
         if self.is_active:
             self._output.distrust()
 
@@ -143,13 +144,14 @@ class FlocNode(ManagedNode[FlocSettings]):
         self._output.note_image(stamp_ns(capture.message))
         self._worker.add(capture)
 
-    def _on_processed(self, result: Result | None) -> None:
+    def _on_processed(self, result: Result) -> None:
         """On the worker's thread."""
         if not self.is_active:
             return
-        if result is not None:
-            self._latest = result
-            if result.update.localized:
+        self._latest = result
+        if result.is_update:
+            self._latest_update = result
+            if result.estimate.localized:
                 self._initial.note_fix()
             self._health.note_update(
                 (self.get_clock().now().nanoseconds - result.stamp_ns) / NS_PER_S
@@ -158,7 +160,7 @@ class FlocNode(ManagedNode[FlocSettings]):
 
     def _show(self) -> None:
         """On the worker's thread."""
-        if self.is_active and (latest := self._latest):
+        if self.is_active and (latest := self._latest_update):
             self._displays.show(latest)
 
     def _condition(self) -> Condition:

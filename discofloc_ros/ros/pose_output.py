@@ -49,15 +49,13 @@ class PoseOutput:
         """TF is stamped in the sensors' time, which a replay does not share with our clock."""
         self._sensor_lead_ns = image_stamp_ns - self._clock.now().ros_ns
 
-    def take(self, result: Result | None) -> None:
-        """Images were processed; `result` is None if the robot had not moved enough."""
+    def take(self, result: Result) -> None:
         with self._lock:
             if not self._open:
                 return
-            if result is not None:
-                self._publish(result)
+            self._publish(result)
             self._processed = self._clock.now()
-        if result is not None:
+        if result.is_update:
             self._broadcast()
 
     def distrust(self) -> None:
@@ -71,15 +69,17 @@ class PoseOutput:
             self._open = False
 
     def _publish(self, result: Result) -> None:
-        base_in_map, self._odom_in_map = result.update.base_in_map, None
+        """The pose is sent at updates only, as AMCL's is, but every image can end the fix."""
+        base_in_map, self._odom_in_map = result.estimate.base_in_map, None
         if not (np.isfinite(base_in_map.pose).all() and np.isfinite(base_in_map.covariance).all()):
             raise FloatingPointError("the pose is not finite")
-        header = conversions.header(self._settings.global_frame_id, result.stamp_ns)
-        message = conversions.uncertain_pose_message(header, base_in_map)
-        self._pose.publish(message)
-        if result.update.localized:
-            self._odom_in_map = base_in_map.pose @ result.update.frame.base_in_odom.inverse()
-            if self._amcl_pose is not None:
+        if result.estimate.localized:
+            self._odom_in_map = base_in_map.pose @ result.frame.base_in_odom.inverse()
+        if result.is_update:
+            header = conversions.header(self._settings.global_frame_id, result.stamp_ns)
+            message = conversions.uncertain_pose_message(header, base_in_map)
+            self._pose.publish(message)
+            if result.estimate.localized and self._amcl_pose is not None:
                 self._amcl_pose.publish(message)
 
     def _broadcast(self) -> None:

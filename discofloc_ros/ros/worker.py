@@ -12,9 +12,11 @@ from functools import partial
 from pathlib import Path
 
 from discofloc_ros.core.errors import InputError
+from discofloc_ros.core.estimator import Estimate, Update
+from discofloc_ros.core.frame import Frame
 from discofloc_ros.core.geometry.floor_plan import FloorPlan
 from discofloc_ros.core.geometry.pose import Pose, UncertainPose
-from discofloc_ros.core.localizer import Localizer, Update
+from discofloc_ros.core.localizer import Localizer
 from discofloc_ros.core.matching.grid import Grid
 from discofloc_ros.core.matching.ray_table import RayTable
 from discofloc_ros.core.perception.onnx_model import IMAGE_FILE
@@ -33,10 +35,15 @@ _MODEL_RETRY_S = 10.0
 
 @dataclass(frozen=True)
 class Result:
-    """An update, and its image's exact stamp."""
+    """The estimate at one image, whose exact stamp is kept. `update` is the newest, and
+    `is_update` says whether this image made it.
+    """
 
-    update: Update
+    frame: Frame
     stamp_ns: int
+    estimate: Estimate
+    update: Update
+    is_update: bool
 
 
 @dataclass(frozen=True)
@@ -50,15 +57,15 @@ class Seed:
 class Worker:
     """The public methods are for the executor's thread, and return at once.
 
-    `report` is called after each round in which images were processed, with the update if one was
-    due; `idle` after every round; and `lose` when a new map voids the pose.
+    `report` is called after each round in which images were processed; `idle` after every round;
+    and `lose` when a new map voids the pose.
     """
 
     def __init__(
         self,
         settings: FlocSettings,
         log: Log,
-        report: Callable[[Result | None], None],
+        report: Callable[[Result], None],
         idle: Callable[[], None],
         lose: Callable[[], None],
     ) -> None:
@@ -84,7 +91,7 @@ class Worker:
 
     @property
     def device(self) -> str:
-        return self._model.runs_on if self._model else ""  # type: ignore[attr-defined]
+        return self._model.runs_on if self._model else ""
 
     @property
     def has_table(self) -> bool:
@@ -128,7 +135,7 @@ class Worker:
                     order()
             with self._log.guard("map"):
                 if self._model is not None:
-                    self._maps.start(self._model.device)  # type: ignore[attr-defined]
+                    self._maps.start(self._model.device)
             with self._log.guard("inference"):
                 self._process()
             with self._log.guard("display"):
@@ -183,23 +190,20 @@ class Worker:
             if self._orders:
                 return
             self._superseded = False
-        localizer, newest = self._localizer, None
+        localizer, alone = self._localizer, not self._settings.use_odometry
         captures = [self._captures.popleft() for _ in range(len(self._captures))]
-        if localizer is None:
+        if localizer is None or not captures:
             return
-        alone = not self._settings.use_odometry
-        for capture in captures[-1:] if alone else captures:
+        for capture in () if alone else captures[:-1]:
             with self._log.guard("image"):
-                frame = capture.frame()
-                if not alone:
-                    localizer.follow(frame)
-                newest = frame, stamp_ns(capture.message)
-        if newest is None:
-            return
-        due = alone or self._forced or localizer.is_due(newest[0])
-        if due:
+                localizer.follow(capture.frame())
+        if self._forced:
             self._forced = False
-            (localizer.locate_alone if alone else localizer.update)(newest[0])
-        with self._reporting:
-            if self._running and not self._superseded:
-                self._report(Result(localizer.last, newest[1]) if due else None)
+            localizer.request_update()
+        with self._log.guard("image"):
+            frame, time_ns = captures[-1].frame(), stamp_ns(captures[-1].message)
+            estimate = localizer.locate_alone(frame) if alone else localizer.process(frame)
+            result = Result(frame, time_ns, estimate, localizer.last, localizer.update is not None)
+            with self._reporting:
+                if self._running and not self._superseded:
+                    self._report(result)

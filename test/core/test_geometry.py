@@ -33,7 +33,7 @@ def test_a_moved_covariance_is_that_of_moved_samples(seed):
     start, step = (
         UncertainPose(Pose(*rng.normal(size=3)), np.diag(rng.uniform(1e-4, 3e-3, 3))) for _ in "ab"
     )
-    expected = start.moved(step)
+    expected = start.propagated(step)
     draws = zip(*(rng.multivariate_normal(*part, 4000) for part in (start, step)), strict=True)
     errors = np.array([Pose(*a) @ Pose(*b) for a, b in draws]) - expected.pose
     errors[:, 2] = wrap(errors[:, 2])

@@ -1,4 +1,3 @@
-
 import numpy as np
 import pytest
 
@@ -48,7 +47,7 @@ def test_smoothing_reaches_back_into_the_search_and_sharpens_the_poses(drive):
 
 
 def test_no_pose_is_carried_across_a_place_where_the_robot_was_carried(drive):
-    put = next(n for n in range(220, 260) if drive.path[n].distance_to(drive.path[189]) > 3)
+    put = next(n for n in range(220, 300) if drive.path[n].distance_to(drive.path[189]) > 3)
     keyframes = keyframes_of(drive, drive.carried(190, put))
     placed = smoothing.smoothed(keyframes, drive.table)
     assert len(placed) > len(keyframes) / 3

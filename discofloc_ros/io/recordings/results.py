@@ -37,7 +37,7 @@ class ResultWriter:
         if self._tum:
             self._rows.writerow([*place, 0, *(f"{part:.6f}" for part in quaternion_of_yaw(yaw))])
             return
-        # A spreadsheet would run such a name as a formula.
+        # A momentssheet would run such a name as a formula.
         name = f"'{shot.name}" if shot.name[0] in "=+-@\t\r" else shot.name
-        spread = [f"{value:.6g}" for value in covariance[[0, 0, 1, 2], [0, 1, 1, 2]]]
-        self._rows.writerow([name, *place, f"{yaw:.5f}", *spread, int(localized)])
+        moments = [f"{value:.6g}" for value in covariance[[0, 0, 1, 2], [0, 1, 1, 2]]]
+        self._rows.writerow([name, *place, f"{yaw:.5f}", *moments, int(localized)])

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
+from discofloc_ros.core.estimator import Estimator
 from discofloc_ros.core.geometry.pose import NEAR_M, Pose
-from discofloc_ros.core.localizer import Localizer
 from discofloc_ros.core.matching.ray_table import RayTable
 from discofloc_ros.core.perception import depth_bins
 from discofloc_ros.core.perception.model import Model
@@ -47,9 +47,9 @@ class Score(NamedTuple):
 def score(model: Model, scenes: Iterable[tuple[Scene, RayTable]], settings: Settings) -> Score:
     hits, masses, errors, covered = [], [], [], []
     for scene, table in scenes:
-        localizer, labels = Localizer(table, model, settings), scene.labels
+        estimator, labels = Estimator(table, model, settings), scene.labels
         for row, prediction in enumerate(predictions(model.heads, model.config, scene)):
-            belief = localizer.believe_alone(prediction)[0]
+            belief = estimator.believe_alone(prediction)[0]
             truth = Pose(*labels.camera_in_plan[row].tolist())
             hits.append(belief.densest().pose.distance_to(truth) <= NEAR_M)
             masses.append(belief.around(truth, NEAR_M)[1])

@@ -57,7 +57,7 @@ def run(arguments: argparse.Namespace) -> None:
             estimates.append(estimate)
             picture.note(estimate)
             if shot.number in (_WHILE_SEARCHING, numbers[-1]):
-                moments.append(visuals.moment(localizer.last, picture))
+                moments.append(visuals.moment(shot.frame, localizer.last, picture))
         plot(np.vstack(moments))
 
     errors_m = np.array([e.base_in_map.pose.distance_to(truth[n]) for n, e in enumerate(estimates)])

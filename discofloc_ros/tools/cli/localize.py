@@ -7,10 +7,7 @@ import logging
 from contextlib import ExitStack
 from pathlib import Path
 
-import numpy as np
-
 from discofloc_ros.core.errors import InputError
-from discofloc_ros.core.geometry.pose import UncertainPose
 from discofloc_ros.core.localizer import Localizer
 from discofloc_ros.core.settings import ModelSettings, Settings
 from discofloc_ros.io import visuals
@@ -66,17 +63,16 @@ def run(arguments: argparse.Namespace) -> None:
         )
         table = options.open_table(arguments.map, model_settings)
         localizer = Localizer(table, read_predictor(model_settings), settings)
-        if arguments.start:
-            localizer.reset(UncertainPose(arguments.start, np.zeros((3, 3))))
+        localizer.reset(arguments.start)
         plotted = visuals.PlanPicture(table.grid, _PLOT_SIZE) if plot else None
         filmed = visuals.PlanPicture(table.grid, visuals.PLAN_SIZE) if film else None
         single = arguments.single or not recording.has_odometry
         for shot, estimate in replay(localizer, recording, numbers, single):
-            writer.write(shot, *estimate)
+            writer.write(shot, estimate.base_in_map, estimate.localized)
             for picture in filter(None, (plotted, filmed)):
                 picture.note(estimate)
-            if film and filmed and localizer.last.frame is shot.frame:
-                film(visuals.moment(localizer.last, filmed))
+            if film and filmed and localizer.update:
+                film(visuals.moment(shot.frame, localizer.update, filmed))
         if plot and plotted:
             image = plotted.showing(
                 localizer.last.dafpm, "last image's DAFPM", estimate.base_in_map

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 
 from tqdm import tqdm
 
-from discofloc_ros.core.localizer import Estimate, Localizer
+from discofloc_ros.core.estimator import Estimate
+from discofloc_ros.core.localizer import Localizer
 from discofloc_ros.io.recordings.recording import Recording, Shot
 
 
