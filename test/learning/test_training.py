@@ -15,12 +15,15 @@ from discofloc_ros.core.settings import ModelSettings
 from discofloc_ros.core.tracking.belief import belief_around
 from discofloc_ros.io.model_folder import read_model
 from discofloc_ros.learning.training.augmentation import augmented
+from discofloc_ros.learning.training.dataset import Views
 from discofloc_ros.learning.training.end_to_end import EndToEndLoss
 from discofloc_ros.learning.training.labels import label
 from discofloc_ros.learning.training.loop import Schedule, fit
 from discofloc_ros.learning.training.negatives import dafpm_peaks
+from discofloc_ros.learning.training.ray_losses import ray_loss
 from discofloc_ros.learning.training.tokens import PackedTokens
-from discofloc_ros.learning.training.work_folder import views_file
+from discofloc_ros.learning.training.work_folder import read_scene, stored_tokens, views_file
+from discofloc_ros.tools.cli.main import main
 from testbed.ideal import CPU
 
 
@@ -35,14 +38,22 @@ def small_backbone(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def tiny(small_backbone):
-    recipe = "--buildings", 2, "--ray-epochs", 4, "--batch", 8, "--contrast-epochs", 1
-    return *recipe, "--furniture", "none", "--backbone", small_backbone, "--device", "cpu"
+    recipe = "--preset", "adapters", "--buildings", 2, "--ray-epochs", 4, "--batch", 8
+    return (
+        *recipe,
+        "--contrast-epochs",
+        1,
+        "--furniture",
+        "none",
+        "--backbone",
+        small_backbone,
+        "--device",
+        "cpu",
+    )
 
 
 @pytest.fixture(scope="module")
 def trained(tmp_path_factory, tiny):
-    from discofloc_ros.tools.cli.main import main
-
     pytest.importorskip("moderngl", reason="the `train` extra is not installed")
     out = tmp_path_factory.mktemp("training") / "model"
     assert main(["train", "--out", str(out), *map(str, tiny)]) == 0
@@ -71,13 +82,38 @@ def test_train_writes_a_model_that_has_learnt_something(trained, small_backbone)
     assert "--buildings 2" in (out / "README.md").read_text()
 
 
+def test_a_frozen_backbones_tokens_train_the_default_preset(small_backbone, tmp_path):
+    recipe = [
+        "--buildings",
+        "2",
+        "--ray-epochs",
+        "4",
+        "--batch",
+        "8",
+        "--contrast-epochs",
+        "1",
+        "--furniture",
+        "none",
+    ]
+    pytest.importorskip("moderngl", reason="the `train` extra is not installed")
+    work = tmp_path / "m.work"
+    assert main(["train", "--out", str(tmp_path / "m"), "--backbone", small_backbone, *recipe]) == 0
+    model, file = read_model(ModelSettings(model=str(tmp_path / "m"))), views_file(work, 1)
+    views = Views([read_scene(file, stored_tokens(file, model.config))])
+    with torch.no_grad():
+        after, before = (
+            ray_loss(heads.rrp.cpu(), views, CPU, torch.arange(20))
+            for heads in (model.heads, Heads(model.config))
+        )
+    assert after < before - 1
+
+
 def test_train_neither_overwrites_nor_mixes_with_other_files(trained, tiny, discofloc, tmp_path):
     out, work = trained
     again = "train", "--out", tmp_path / "m", *tiny, "--work"
     assert "never overwritten" in discofloc("train", "--out", out, *tiny)[2]
     assert "other settings" in discofloc(*again, work, "--seed", 1)[2]
     assert "for --preset paper" in discofloc(*again, work, "--crop-m", 3)[2]
-    assert "frozen" in discofloc(*again, work, "--preset", "paper", "--adapter-rank", 4)[2]
     assert "outside --out" in discofloc(*again, tmp_path / "m/work")[2]
     assert "other files" in discofloc(*again, out)[2]
 

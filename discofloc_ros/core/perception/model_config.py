@@ -48,7 +48,8 @@ class ModelConfig(BaseModel):
 
 PRESETS = {
     # The CLS token tells buildings apart, which lets a contrastive model learn them by heart.
-    "default": ModelConfig(
+    "default": ModelConfig(cls_query=False),
+    "adapters": ModelConfig(
         adapter_rank=32, view_width=224, view_height=168, head_channels=192, cls_query=False
     ),
     "paper": ModelConfig(

@@ -24,6 +24,7 @@ from discofloc_ros.learning.training.work_folder import (
     number_of,
     read_scene,
     read_tensor,
+    stored_tokens,
     write_tensors,
 )
 from discofloc_ros.learning.training.workers import MOST_WORKERS, for_each
@@ -53,11 +54,15 @@ def _model_in(folder: Path, device: str) -> Model:
 
 
 def _mine_building(folder: Path, device: str, file: Path) -> None:
-    """The RRP has trained on these images, so it makes its usual mistakes only on changed ones."""
     model = _model_in(folder, device)
-    torch.manual_seed(number_of(file))
-    images = augmented(read_tensor(file, "image").to(model.device))
-    scene = read_scene(file, encode(images, model.backbone, model.device))
+    if model.config.adapter_rank:
+        # The backbone has trained on these images, so it makes its usual mistakes on changed ones.
+        torch.manual_seed(number_of(file))
+        images = augmented(read_tensor(file, "image").to(model.device))
+        tokens = encode(images, model.backbone, model.device)
+    else:
+        tokens = stored_tokens(file, model.config)
+    scene = read_scene(file, tokens)
     table = RayTable.cast(Grid(map_for(scene, number_of(file)), model.device))
     found = mine(model.heads, model.config, scene, table)
     write_tensors(beside(file, folder.name), found._asdict())

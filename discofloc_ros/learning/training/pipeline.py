@@ -35,28 +35,22 @@ _RAY_RATE, _CONTRAST_RATE = 3e-3, 2e-3
 
 
 class Recipe(BaseModel):
-    """The defaults make the shipped model."""
+    """The defaults are the shipped model's, and suit a CPU."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    buildings: int = Field(3000, ge=2, le=99_999, description="To generate, with 40 views each")
-    ray_epochs: int = Field(12, ge=1, description="Passes over the views for the RRP")
-    batch: int = Field(192, ge=1, description="Views in each step of the RRP")
+    buildings: int = Field(440, ge=2, le=99_999, description="To generate, with 40 views each")
+    ray_epochs: int = Field(6, ge=1, description="Passes over the views for the RRP")
+    batch: int = Field(24, ge=1, description="Views in each step of the RRP")
     mined_buildings: int = Field(1500, ge=1, description="The most to search for false peaks")
-    contrast_epochs: int = Field(6, ge=1, description="Passes for the contrastive model")
-    contrast_batch: int = Field(128, ge=1, description="Views in each of its steps")
+    contrast_epochs: int = Field(8, ge=1, description="Passes for the contrastive model")
+    contrast_batch: int = Field(48, ge=1, description="Views in each of its steps")
     seed: int = Field(0, ge=0, le=2**31, description="Of the buildings and of training")
 
 
 # Where a preset departs from the defaults.
 RECIPE_CHANGES = {
-    "paper": {
-        "buildings": 440,
-        "ray_epochs": 6,
-        "batch": 24,
-        "contrast_epochs": 8,
-        "contrast_batch": 48,
-    }
+    "adapters": {"buildings": 3000, "ray_epochs": 12, "batch": 192, "contrast_batch": 128}
 }
 
 
@@ -91,7 +85,13 @@ def train(job: Job, out: Path, device: torch.device) -> None:
     model = Model(config, backbone, Heads(config), device)
     shape = config.head, config.head_channels, config.adapter_rank
     rrp = name_for(
-        "rrp", _tokens_name(config), shape, views, recipe.ray_epochs, recipe.batch, recipe.seed
+        "rrp",
+        work_folder.tokens_name(config),
+        shape,
+        views,
+        recipe.ray_epochs,
+        recipe.batch,
+        recipe.seed,
     )
     schedule = Schedule(rrp, recipe.ray_epochs, recipe.batch, _RAY_RATE, recipe.seed)
     scenes = _fit_rays(model, files.trained, views, schedule, job.work)
@@ -109,7 +109,8 @@ def train(job: Job, out: Path, device: torch.device) -> None:
         gpu = f" and one {torch.cuda.get_device_name(device)}" if device.type == "cuda" else ""
         took = f"{minutes:.0f} minutes on {os.cpu_count()} cores{gpu}"
         data = f"{views:,} {job.source.description}"
-        write_model(out, config, model.heads, model_card(job.command, took, config, data, scores))
+        card = model_card(job.command, took, config, data, scores)
+        write_model(out, config, model.heads, card)
 
 
 def _fit_rays(
@@ -121,16 +122,11 @@ def _fit_rays(
         fit(heads, EndToEndLoss(heads, backbone, files, device), views, schedule, work)
         backbone.merge(heads.adapters)
         return []
-    name = _tokens_name(model.config)
-    work_folder.store_tokens(distributed.share(files), name, backbone, device)
+    work_folder.store_tokens(distributed.share(files), model)
     distributed.wait()
-    scenes = [read_scene(file, work_folder.stored_tokens(file, name)) for file in files]
+    scenes = [read_scene(file, work_folder.stored_tokens(file, model.config)) for file in files]
     fit_rrp(model, scenes, schedule, work)
     return scenes
-
-
-def _tokens_name(config: ModelConfig) -> str:
-    return name_for("tokens", config.backbone, config.backbone_layers)
 
 
 def _scores(model: Model, files: list[Path]) -> dict[str, Score]:

@@ -17,7 +17,8 @@ from tqdm import tqdm
 from discofloc_ros.core.errors import InputError
 from discofloc_ros.core.geometry.floor_plan import FloorPlan
 from discofloc_ros.core.matching.crops import FanCropper
-from discofloc_ros.core.perception.backbone import Backbone
+from discofloc_ros.core.perception.model import Model
+from discofloc_ros.core.perception.model_config import ModelConfig
 from discofloc_ros.io.atomic import write_atomically
 from discofloc_ros.io.documents import reading
 from discofloc_ros.learning.training.dataset import Scene
@@ -101,18 +102,21 @@ def read_scene(file: Path, tokens: PackedTokens) -> Scene:
     return Scene(partial(_read_plans, file), read_labels(file), *tokens)
 
 
-def store_tokens(
-    files: Sequence[Path], name: str, backbone: Backbone, device: torch.device
-) -> None:
+def tokens_name(config: ModelConfig) -> str:
+    return name_for("tokens", config.backbone, config.backbone_layers)
+
+
+def store_tokens(files: Sequence[Path], model: Model) -> None:
     """A frozen backbone need see each image only once."""
     for file in tqdm(files, "encoding"):
-        if not beside(file, name).exists():
-            tokens = encode(read_tensor(file, "image"), backbone, device)
-            write_tensors(beside(file, name), tokens._asdict())
+        if not (path := beside(file, tokens_name(model.config))).exists():
+            tokens = encode(read_tensor(file, "image"), model.backbone, model.device)
+            write_tensors(path, tokens._asdict())
 
 
-def stored_tokens(file: Path, name: str) -> PackedTokens:
-    return PackedTokens(*(read_tensor(beside(file, name), n) for n in PackedTokens._fields))
+def stored_tokens(file: Path, config: ModelConfig) -> PackedTokens:
+    path = beside(file, tokens_name(config))
+    return PackedTokens(*(read_tensor(path, name) for name in PackedTokens._fields))
 
 
 def _read_plans(file: Path) -> list[FloorPlan]:

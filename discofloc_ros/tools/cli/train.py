@@ -18,7 +18,7 @@ from discofloc_ros.learning.training.pipeline import RECIPE_CHANGES, Job, Recipe
 from discofloc_ros.learning.training.sources import Benchmark, Generated
 from discofloc_ros.tools.cli import options
 
-_OF_THE_CONFIG = "backbone", "adapter_rank", "cls_query", "crop_m"
+_OF_THE_CONFIG = "backbone", "cls_query", "crop_m"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -28,11 +28,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--preset", choices=PRESETS, default="default")
     parser.add_argument("--backbone", help="a hub name or a folder, in place of the preset's")
-    parser.add_argument(
-        "--adapter-rank",
-        metavar="V",
-        help="in place of the preset's; 0 freezes the backbone, which suits a CPU",
-    )
     parser.add_argument(
         "--dataset",
         type=Path,
@@ -58,8 +53,6 @@ def run(arguments: argparse.Namespace) -> None:
         config = ModelConfig.model_validate(PRESETS[arguments.preset].model_dump() | changes)
     if config.crop != "square" and (negatives.model_fields_set or "crop_m" in changes):
         raise InputError("crop sizes, slacks and kinds of negative are for --preset paper")
-    if config.crop == "square" and config.adapter_rank:
-        raise InputError("the paper preset's backbone is frozen, and takes no --adapter-rank")
 
     source: Generated | Benchmark = Generated(recipe.buildings, recipe.seed, arguments.furniture)
     said = {
