@@ -20,7 +20,7 @@ from discofloc_ros.tools.evaluation.cache import (
     digest,
     digest_of_code,
 )
-from discofloc_ros.tools.evaluation.protocol import Subject
+from discofloc_ros.tools.evaluation.trials import Subject
 
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache").expanduser() / "discofloc_ros"
 # Lens, pitch and yaw in degrees, and height in metres.

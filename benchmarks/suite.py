@@ -29,31 +29,36 @@ from discofloc_ros.tools.evaluation.metrics import Metrics, pooled
 from discofloc_ros.tools.evaluation.protocol import MEASURES, evaluate
 
 ACCEPTED = Path(__file__).with_name("accepted.json")
-_GENERATED, _USUAL = "generated", ("recall", "success", "tracking")
+_USUAL = "recall", "success", "tracking"
+_HARD = "faults", "imperfect-maps"
 # One measure of one case.
 Job = tuple[Case, str]
 
 
-def rows(data: Path) -> dict[str, tuple[Case | None, Sequence[str]]]:
-    """Each row's case and measures. None stands for the generated buildings."""
+def rows(data: Path) -> dict[str, tuple[Case | slice, Sequence[str]]]:
+    """Each row's case and measures. A slice stands for those of the generated buildings."""
     real, house, warehouse = data / "freiburg079", data / "house", data / "warehouse"
     plan, laser = Case(real, real / "plan.yaml"), Case(real, real / "map.yaml")
-    no_dpm = Settings(disambiguation_weight=0)
+    later, no_dpm = replace(plan, frames=(900, None)), Settings(disambiguation_weight=0)
     return {
-        "freiburg079, plan": (plan, (*_USUAL, "carried", "wrong-map")),
-        "freiburg079, map": (laser, (*_USUAL, "carried")),
-        "freiburg079 900:1315, plan": (replace(plan, frames=(900, None)), _USUAL),
+        "freiburg079, plan": (plan, (*_USUAL, *_HARD, "carried", "wrong-map")),
+        "freiburg079, map": (laser, (*_USUAL, *_HARD)),
+        "freiburg079 900:1315, plan": (later, _USUAL),
         "freiburg079 without the DPM, plan": (replace(plan, settings=no_dpm), ["recall"]),
-        "freiburg079 blind, plan": (replace(plan, blind=True), ["success", "tracking"]),
+        "freiburg079 900:1315 blind, plan": (replace(later, blind=True), ["success", "tracking"]),
         **{
-            f"freiburg079 with {name} off, plan": (replace(plan, disturbance=name), ["tracking"])
+            f"freiburg079 900:1315, {name} off": (
+                replace(later, disturbance=name),
+                ["success", "tracking"],
+            )
             for name in DISTURBANCES
         },
-        "house a, plan": (Case(house / "a", house / "plan.yaml"), _USUAL),
+        "house a, plan": (Case(house / "a", house / "plan.yaml"), (*_USUAL, *_HARD)),
         "house a, map": (Case(house / "a", house / "map.yaml"), _USUAL),
         "house low, map": (Case(house / "low", house / "map.yaml"), _USUAL),
         "warehouse a, map": (Case(warehouse / "a", warehouse / "map.yaml"), _USUAL),
-        _GENERATED: (None, _USUAL),
+        "generated, all ten": (slice(None), _USUAL),
+        "generated, the first three": (slice(3), _HARD),
     }
 
 
@@ -89,7 +94,7 @@ def main() -> None:
     arguments = parser.parse_args()
 
     plan = {
-        name: ([case] if case else generated_cases(), wanted)
+        name: (generated_cases()[case] if isinstance(case, slice) else [case], wanted)
         for name, (case, measures) in rows(arguments.data).items()
         if re.search(arguments.only, name)
         and (wanted := [measure for measure in measures if measure in arguments.measures])

@@ -82,6 +82,8 @@
     update_min_a: 0.2
     # Measure distances from tracked corners too
     use_parallax: true
+    # Hold the wheels against the images, and ignore images that show nothing
+    check_odometry: true
     # The paper's X: places that the contrastive model compares
     candidates: 100
     # The paper's w: the DPM's weight; 0 turns it off

@@ -13,14 +13,14 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from discofloc_ros.core.errors import InputError
 from discofloc_ros.core.geometry.pose import Pose, UncertainPose
 from discofloc_ros.core.localizer import Localizer
-from discofloc_ros.core.matching.crops import FanCropper
+from discofloc_ros.core.matching.crops import ScanCropper
 from discofloc_ros.core.matching.grid import Grid
 from discofloc_ros.core.matching.ray_table import DIRECTIONS, RayTable
 from discofloc_ros.core.matching.rays import fuse
 from discofloc_ros.core.matching.scores import match_places, match_poses
 from discofloc_ros.core.matching.search import search
+from discofloc_ros.core.odometry.parallax import Parallax
 from discofloc_ros.core.perception.model import ImageNetwork, Model
-from discofloc_ros.core.perception.parallax import Parallax
 from discofloc_ros.core.settings import ModelSettings, Settings
 from discofloc_ros.core.tracking.belief import propagated
 from discofloc_ros.io.model_folder import read_predictor
@@ -58,7 +58,7 @@ def assert_predicts_alike(found, expected, frame, tolerance):
     found, expected = found.predict(frame), expected.predict(frame)
     ranges_m = [fuse(p.view, p, Parallax()).ranges_m() for p in (found, expected)]
     assert ranges_m[0] == pytest.approx(ranges_m[1], rel=tolerance)
-    for name in ("log_depth", "on_map", "scale_spread"):
+    for name in ("log_depth", "on_map", "scale_sigma"):
         assert getattr(found, name) == pytest.approx(getattr(expected, name), abs=tolerance)
     assert (found.embedding - expected.embedding).norm() < tolerance * expected.embedding.norm()
 
@@ -97,7 +97,7 @@ def test_search_motion_matching_crops_and_casting_never_wait_for_the_device(trac
     belief = propagated(search(table, rays).dafpm(), step, tracked)
     results = (
         belief.times(match_places(table, belief.places, rays, 0.0).exp()).probability,
-        FanCropper(drive.plan, grid.caster)(torch.ones(100, 3)),
+        ScanCropper(drive.plan, grid.caster)(torch.ones(100, 3)),
         match_poses(table, rays, np.ones((256, 3)), np.zeros(256)),
     )
     assert all(result.is_meta for result in results)

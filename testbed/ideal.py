@@ -25,7 +25,7 @@ from discofloc_ros.learning.world.drive import noisy_odometry, random_path
 
 CPU = torch.device("cpu")
 MOUNT = Mount(x=0.2, y=-0.05, z=0.8, yaw=0.1)
-RAYS_ONLY = Settings(use_parallax=False, disambiguation_weight=0)
+RAYS_ONLY = Settings(use_parallax=False, check_odometry=False, disambiguation_weight=0)
 
 
 def table_of(plan):

@@ -47,10 +47,12 @@ class Evidence:
     """
 
     rays_alone: float = 11.0
-    rays_in_sequence: float = 1.5
+    rays_in_sequence: float = 2.0
     rays_near_the_pose: float = 2.2
     dpm_alone: float = 1.2
-    dpm_in_sequence: float = 0.16
+    dpm_in_sequence: float = 0.3
+    # The first image has no neighbour before it.
+    first_view: float = 2.5
     # The motion after which an image counts once, and the most that it can count.
     new_view_m: float = 0.3
     new_view_rad: float = 0.4
@@ -74,8 +76,9 @@ class MotionModel:
     scale_drift_sigma: float = 0.002
     # The chance per update of being carried anywhere else, which lets a lost robot find itself.
     # The part of a floor that was not watched has no evidence to show yet, and starts with more.
-    kidnap_chance: float = 1e-6
+    kidnap_chance: float = 1e-8
     kidnap_chance_out_of_sight: float = 1e-3
+    kidnap_chance_after_a_cut: float = 0.5
 
 
 @dataclass(frozen=True)
@@ -83,19 +86,30 @@ class TrackerRules:
     """When the tracked hypothesis gives way to a rival, and what its covariance covers."""
 
     # A rival takes over once the tracked place has less than this share of its probability.
-    overtaken_share: float = 0.6
-    overtaken_share_while_localized: float = 0.25
+    overtaken_share: float = 0.5
     # A new place with this much probability is refined again over the recent updates.
     refine_again_mass: float = 0.3
     recent_updates: int = 12
-    # Probability within this distance is not a rival, but doubt that the hypothesis itself states.
+    # Probability within this distance is not a rival place, but doubt about this one.
     same_place_m: float = 2.5
     # Errors of the map and the calibration, which no number of images averages away.
-    systematic_sigma_m: float = 0.055
+    systematic_sigma_m: float = 0.062
     systematic_sigma_rad: float = 0.02
-    # The least doubt of an initial pose.
-    initial_sigma_m: float = 0.1
-    initial_sigma_rad: float = 0.05
+
+
+@dataclass(frozen=True)
+class ClaimPrior:
+    """How an initial pose goes wrong."""
+
+    least_sigma_m: float = 0.1
+    least_sigma_rad: float = 0.05
+    # RViz states 0.5 m and 15° for every click, and clicks are better than that.
+    click_sigma_m: float = 0.22
+    click_sigma_rad: float = 0.12
+    reversed_chance: float = 0.005
+    nearby_chance: float = 0.005
+    nearby_sigma_m: float = 3.0
+    elsewhere_chance: float = 0.005
 
 
 @dataclass(frozen=True)
@@ -104,16 +118,27 @@ class TrustRules:
     which one update with a clear view is expected to bring about 1.
     """
 
-    # The belief's probability around the place that wins, that leads, and that ends a fix.
-    winning_mass: float = 0.998
-    leading_mass: float = 0.8
-    lost_mass: float = 0.2
-    # The same within 1 m.
-    winning_near_mass: float = 0.995
-    # The position's sigma below which a fix begins, and above which it ends.
-    sharp_sigma_m: float = 0.5
-    vague_sigma_m: float = 1.0
-    evidence_needed_nats: float = 45.0
+    # The belief's probability that begins a fix, lets a proven one resume, and ends one: within
+    # 1 m and 30°, and in the whole `same_place_m`. The grid wanders more than the hypothesis.
+    winning_near_mass: float = 0.998
+    resuming_near_mass: float = 0.9
+    lost_near_mass: float = 0.4
+    lost_mass: float = 0.8
+    # The largest sigmas of a `localized` pose. Within them, 1 m and 30° are 2.5 sigmas away.
+    most_sigma_m: float = 0.4
+    most_sigma_rad: float = 0.21
+    # The travel without a usable image that ends a fix.
+    most_blind_m: float = 1.0
+    # The evidence that a place needs when the robot may just have been carried.
+    probation_nats: float = 8.0
+    # A hypothesis that finds the map's scale this far from odometry's is not believed.
+    # A fix begins only within the first, and ends beyond the second.
+    scale_error_to_begin: float = 0.07
+    scale_error_to_end: float = 0.1
+    # The same for how much better the map's mirror image explains the images.
+    mirror_lead_to_begin_nats: float = 2.0
+    mirror_lead_to_end_nats: float = 4.5
+    evidence_needed_nats: float = 35.0
     # The share of the expected ratio that a place must reach; less once it has lasted three
     # times as long. It is averaged over `agreement_memory_nats`.
     agreement_needed: float = 0.92
@@ -122,7 +147,10 @@ class TrustRules:
     # A CUSUM test adds up what is missing from this share, and ends a fix at its limit.
     poor_agreement: float = 0.42
     cusum_limit_nats: float = 5.0
+    # An initial pose starts this far towards the limit.
+    cusum_head_start_nats: float = 3.0
     # Each leader that falls makes the map more suspect, and the next place must last longer.
+    leading_mass: float = 0.8
     suspicion_step: float = 1.5
     most_suspicion: float = 2.5
 
@@ -133,6 +161,7 @@ class Constants:
     evidence: Evidence = Evidence()
     motion: MotionModel = MotionModel()
     tracker: TrackerRules = TrackerRules()
+    claim: ClaimPrior = ClaimPrior()
     trust: TrustRules = TrustRules()
 
 

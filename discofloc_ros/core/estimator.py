@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-import logging
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-import numpy as np
 import torch
 
 from discofloc_ros.core.constants import FITTED, Constants
 from discofloc_ros.core.errors import InputError
-from discofloc_ros.core.geometry.pose import MAX_STEP_M, NO_STEP, Pose, UncertainPose
+from discofloc_ros.core.geometry.pose import NEAR_M, NEAR_RAD, NO_STEP, Pose, UncertainPose
 from discofloc_ros.core.matching.disambiguation import Candidates, Disambiguator
 from discofloc_ros.core.matching.ray_table import RayTable
 from discofloc_ros.core.matching.rays import Rays, fuse
@@ -25,26 +23,34 @@ from discofloc_ros.core.measurement import Depths, Measurement
 from discofloc_ros.core.perception.prediction import Prediction, Predictor
 from discofloc_ros.core.settings import Settings
 from discofloc_ros.core.timing import stage
-from discofloc_ros.core.tracking.belief import belief_around, propagated
+from discofloc_ros.core.tracking.belief import belief_around, propagated, weighed, with_kidnapping
+from discofloc_ros.core.tracking.claim import claimed_places
 from discofloc_ros.core.tracking.hypothesis import Observation
-from discofloc_ros.core.tracking.motion import camera_step, novelty, odometry_step
+from discofloc_ros.core.tracking.mirror import MirrorTest
+from discofloc_ros.core.tracking.motion import base_step, camera_step, novelty
 from discofloc_ros.core.tracking.tracker import Tracker
+from discofloc_ros.core.trouble import Trouble
 
-_log = logging.getLogger(__name__)
+# While these last, nothing ties the pose to odometry.
+_VOIDING = Trouble.VIEW_CHANGED, Trouble.MISTIMED
 
 
 class Estimate(NamedTuple):
-    """Where the robot's base is. A robot may act on the pose only while it is `localized`."""
+    """Where the robot's base is. A robot may act on the pose only while it is `localized`.
+
+    `trouble` says why it is not, or what has gone wrong although it still is.
+    """
 
     base_in_map: UncertainPose
     localized: bool
+    trouble: Trouble | None = None
 
 
 @dataclass(frozen=True)
 class Update:
     """What one costly step found. The volumes are of the camera's pose in the plan frame.
 
-    `continues` is false where the estimator began afresh.
+    `continues` is false where the estimator began afresh, or the robot may have been carried.
     """
 
     measurement: Measurement
@@ -79,7 +85,11 @@ class Estimator:
     ) -> None:
         """Of the `predictor`, only the half that looks at the plan is used."""
         self.table, self._settings, self._constants = table, settings, constants
-        self._disambiguator = Disambiguator(table.grid, predictor) if predictor else None
+        self._disambiguator = (
+            Disambiguator(table.grid, predictor)
+            if predictor and settings.disambiguation_weight
+            else None
+        )
         self.reset()
 
     def reset(
@@ -88,24 +98,28 @@ class Estimator:
         if base_in_map is not None and not self.table.grid.reaches(base_in_map.pose):
             x, y, _ = base_in_map.pose
             raise InputError(f"the initial pose ({x:g}, {y:g}) is not on the map's floor")
-        self._given, self._given_in_odom = base_in_map, base_in_odom
+        self._trusted = base_in_map, base_in_odom
         self._tracker: Tracker | None = None
+        self._mirror: MirrorTest | None = None
 
     def trusted(self) -> tuple[UncertainPose | None, Pose | None]:
         """The base in the map, if that can be trusted, and what odometry read there."""
-        if self._tracker is None:
-            return self._given, self._given_in_odom
-        last = self.last
-        return last.base_in_map if last.localized else None, last.measurement.base_in_odom
+        return self._trusted
 
     def estimate(self, measurement: Measurement) -> Estimate:
-        """The pose at this measurement, carried by odometry between updates."""
-        if not measurement.continues:
-            self.reset()
+        """The pose at this measurement, carried by dead reckoning between updates."""
         if measurement.depths is not None:
             self.last = self._update(measurement, measurement.depths)
-        step = self._odometry_step(self.last.measurement.base_in_odom, measurement)
-        return Estimate(self.last.base_in_map.propagated(step), self.last.localized)
+        step = base_step(self.last.measurement, measurement, self._settings, self._constants.motion)
+        base_in_map = self.last.base_in_map.propagated(
+            step if self.last.measurement is not measurement else NO_STEP
+        )
+        if (why_not := self._why_not_localized(base_in_map, measurement)) is None:
+            self._trusted = base_in_map, measurement.base_in_odom
+            return Estimate(base_in_map, True, measurement.trouble)
+        self._trusted = None, None
+        # The covariance must not say that a pose is good while `localized` says that it is not.
+        return Estimate(base_in_map.widened(NEAR_M / 2, NEAR_RAD / 2), False, why_not)
 
     def estimate_alone(self, measurement: Measurement) -> Estimate:
         """The paper's method: one image, no odometry and no memory."""
@@ -129,45 +143,73 @@ class Estimator:
             dafpm = (
                 dafpm_alone(self.table, prediction, constants) if prediction else self._dafpm(None)
             )
-        belief, candidates = self._disambiguate(dafpm, prediction, constants.evidence.dpm_alone)
+        dpm_power = constants.evidence.dpm_alone * self._settings.disambiguation_weight
+        belief, candidates = self._disambiguate(dafpm, prediction, dpm_power)
         return belief, dafpm, candidates
 
     def _update(self, measurement: Measurement, depths: Depths) -> Update:
         rays, evidence = self._rays(depths), self._constants.evidence
-        continues = self._tracker is not None
+        continues = self._tracker is not None and not measurement.doubt.cut
         if self._tracker is None:
-            observation = Observation(NO_STEP, rays, 1.0)
+            observation, weight = Observation(NO_STEP, rays, 1.0), evidence.first_view
             self._tracker, belief, scores = self._begin(measurement, rays)
         else:
-            with stage("motion"):
-                motion = self._constants.motion
-                step = camera_step(self.last.measurement, measurement, self._settings, motion)
-                observation = Observation(step, rays, novelty(step.pose, evidence))
-                belief = propagated(self.last.belief, step, self._tracker.trusted_pose, motion)
-            scores = self._match(belief, rays)
+            belief, observation = self._propagate(self._tracker, measurement, rays)
+            scores, weight = self._match(belief, rays), observation.weight
+        power, log_evidence = weight * evidence.rays_in_sequence, torch.zeros(())
         if scores is not None:
-            belief = belief.times(
-                scores.mul_(observation.weight * evidence.rays_in_sequence).exp_()
-            )
-        belief, candidates = self._disambiguate(
-            belief, depths.prediction, observation.weight * evidence.dpm_in_sequence
-        )
+            belief, log_evidence = weighed(belief, scores, power)
+        if self._mirror is not None:
+            with stage("mirror"):
+                self._mirror.update(observation, power, float(log_evidence))
+            self._tracker.trust.mirror_lead_nats = self._mirror.lead_nats
+        dpm_power = weight * evidence.dpm_in_sequence * self._settings.disambiguation_weight
+        belief, candidates = self._disambiguate(belief, depths.prediction, dpm_power)
         with stage("fit"):
-            camera_in_plan = self._tracker.update(belief, observation)
-        outcome = camera_in_plan, self._tracker.localized, belief, candidates, observation
+            peak = candidates.likeliest(dpm_power) if candidates else None
+            camera_in_plan = self._tracker.update(belief, observation, peak)
+        localized = self._tracker.trust.localized
+        if localized and self._mirror and self._mirror.is_over:
+            self._mirror, self._tracker.trust.mirror_lead_nats = None, 0.0
+        outcome = camera_in_plan, localized, belief, candidates, observation
         return Update(measurement, continues, *outcome, lambda: self._dafpm(rays))
+
+    @stage("motion")
+    def _propagate(
+        self, tracker: Tracker, measurement: Measurement, rays: Rays | None
+    ) -> tuple[Volume, Observation]:
+        motion, cut = self._constants.motion, measurement.doubt.cut
+        step = camera_step(self.last.measurement, measurement, self._settings, motion)
+        if cut:
+            tracker.trust.interrupt()
+        belief = propagated(self.last.belief, step, tracker.trusted_pose, motion)
+        if cut:
+            belief = with_kidnapping(belief, motion.kidnap_chance_after_a_cut)
+        return belief, Observation(step, rays, novelty(step.pose, self._constants.evidence))
 
     def _begin(
         self, measurement: Measurement, rays: Rays | None
     ) -> tuple[Tracker, Volume, torch.Tensor | None]:
         """A new tracker, the belief before the first image counts, and that image's scores."""
-        given = self._given_camera_in_plan(measurement)
-        tracker = Tracker(self.table, self._constants, given)
-        if given is None:
+        claims = claimed_places(*self._trusted, measurement, self._settings, self._constants)
+        if not claims:
+            self._mirror = MirrorTest(self.table, self._constants)
             places, scores = search(self.table, rays)
-            return tracker, Volume.uniform(places), scores
-        belief = belief_around(self.table.grid, given, self._constants.motion)
-        return tracker, belief, self._match(belief, rays)
+            return Tracker(self.table, self._constants), Volume.uniform(places), scores
+        map_in_plan = self.table.grid.plan.plan_in_map.inverse()
+        (_, given), *rivals = [(chance, place.seen_from(map_in_plan)) for chance, place in claims]
+        belief = belief_around(self.table.grid, given, rivals)
+        belief = with_kidnapping(belief, self._constants.claim.elsewhere_chance)
+        return Tracker(self.table, self._constants, given), belief, self._match(belief, rays)
+
+    def _why_not_localized(self, pose: UncertainPose, measurement: Measurement) -> Trouble | None:
+        assert self._tracker is not None
+        rules, trouble = self._constants.trust, measurement.trouble
+        if trouble in _VOIDING or measurement.blind_m > rules.most_blind_m:
+            return trouble
+        if pose.sigma_m > rules.most_sigma_m or pose.sigma_rad > rules.most_sigma_rad:
+            return trouble or self._tracker.trust.trouble or Trouble.VAGUE
+        return self._tracker.trust.trouble and (trouble or self._tracker.trust.trouble)
 
     @stage("rays")
     def _rays(self, depths: Depths) -> Rays | None:
@@ -187,29 +229,11 @@ class Estimator:
 
     @stage("disambiguation")
     def _disambiguate(
-        self, belief: Volume, prediction: Prediction | None, weight: float
+        self, belief: Volume, prediction: Prediction | None, power: float
     ) -> tuple[Volume, Candidates | None]:
-        count, trust = self._settings.candidates, self._settings.disambiguation_weight
-        if prediction is None or self._disambiguator is None or trust == 0:
+        if prediction is None or self._disambiguator is None:
             return belief, None
-        candidates = self._disambiguator.compare(belief.modes(count), prediction.embedding)
-        return candidates.fused_with(belief, weight * trust), candidates
-
-    def _odometry_step(self, before_in_odom: Pose, now: Measurement) -> UncertainPose:
-        motion = self._constants.motion
-        return odometry_step(before_in_odom, now.base_in_odom, self._settings, motion)
-
-    def _given_camera_in_plan(self, measurement: Measurement) -> UncertainPose | None:
-        if self._given is None:
-            return None
-        rules = self._constants.tracker
-        least = np.diag([rules.initial_sigma_m] * 2 + [rules.initial_sigma_rad]) ** 2
-        base_in_map = UncertainPose(self._given.pose, self._given.covariance + least)
-        if self._given_in_odom is not None:
-            since = self._odometry_step(self._given_in_odom, measurement)
-            if since.pose.distance_to(Pose()) > MAX_STEP_M:
-                _log.warning("odometry went too far since the given pose: searching the whole map")
-                return None
-            base_in_map = base_in_map.propagated(since)
-        camera_in_map = base_in_map.then(measurement.camera_in_base)
-        return camera_in_map.seen_from(self.table.grid.plan.plan_in_map.inverse())
+        candidates = self._disambiguator.compare(
+            belief.modes(self._settings.candidates), prediction.embedding
+        )
+        return candidates.fused_with(belief, power), candidates

@@ -2,36 +2,33 @@
 
 from __future__ import annotations
 
-import logging
+from dataclasses import replace
 
 import numpy as np
 
 from discofloc_ros.core.errors import InputError
 from discofloc_ros.core.frame import Frame
-from discofloc_ros.core.geometry.pose import MAX_STEP_M
+from discofloc_ros.core.geometry.pose import Pose
 from discofloc_ros.core.measurement import Depths, Measurement
-from discofloc_ros.core.perception.parallax import Parallax, triangulate
+from discofloc_ros.core.odometry.odometer import Odometer
+from discofloc_ros.core.odometry.parallax import Parallax
 from discofloc_ros.core.perception.prediction import Prediction, Predictor
-from discofloc_ros.core.perception.tracks import Tracks
 from discofloc_ros.core.settings import Settings
 from discofloc_ros.core.timing import stage
 
-_log = logging.getLogger(__name__)
-
 
 class FrontEnd:
-    """Follows corners through every image, and decides which images are worth the networks."""
+    """Follows the camera through every image, and decides which images are worth the networks."""
 
     def __init__(self, predictor: Predictor | None, settings: Settings) -> None:
-        """Without a predictor and without parallax, the images are ignored."""
-        self._predictor, self._settings, self._tracks = predictor, settings, Tracks()
+        self._predictor, self._settings = predictor, settings
+        self._tracking = settings.use_parallax or settings.check_odometry
         self.reset()
 
     def reset(self) -> None:
-        self._followed: Frame | None = None
-        self._updated: Frame | None = None
-        self._continues, self._update_requested = True, False
-        self._tracks.clear()
+        self._odometer = Odometer(self._settings.check_odometry)
+        self._updated: Measurement | None = None
+        self._update_requested = False
 
     def request_update(self) -> None:
         self._update_requested = True
@@ -39,58 +36,65 @@ class FrontEnd:
     @stage("tracks")
     def follow(self, frame: Frame) -> None:
         """The cheap step alone, for an image that needs no pose."""
-        frame.camera.check_fits(frame.image)
-        if not np.isfinite(frame.base_in_odom).all():
-            raise InputError("the odometry is not finite")
-        if self._followed and _odometry_leapt(self._followed, frame):
-            _log.warning("odometry leapt between two images: searching the whole map again")
-            self.reset()
-            self._continues = False
-        if self._settings.use_parallax:
-            self._tracks.follow(frame)
-        self._followed = frame
+        _check(frame)
+        self._odometer.follow(frame, self._tracking)
 
     def measure(self, frame: Frame) -> Measurement:
         self.follow(frame)
-        depths = self._depths(frame) if self._is_due(frame) else None
-        continues, self._continues = self._continues, True
-        return Measurement(frame.base_in_odom, frame.mount.camera_in_base, continues, depths)
+        odometer = self._odometer
+        poses = frame.base_in_odom, frame.mount.camera_in_base, odometer.camera
+        doubts = odometer.doubt, odometer.blind_m, odometer.trouble
+        measurement = Measurement(*poses, None, *doubts)
+        if self._is_due(measurement):
+            measurement = replace(measurement, depths=self._depths(frame))
+            self._updated, self._update_requested = measurement, False
+        return measurement
 
     def measure_alone(self, frame: Frame) -> Measurement:
         """As if there were no other image."""
+        _check(frame)
         self.reset()
         depths = Depths(self._predict(frame), Parallax(), None)
-        return Measurement(frame.base_in_odom, frame.mount.camera_in_base, False, depths)
+        return Measurement(frame.base_in_odom, frame.mount.camera_in_base, Pose(), depths)
 
-    def _is_due(self, frame: Frame) -> bool:
-        """AMCL's rule, except that a panning camera turns too."""
-        if self._updated is None or self._update_requested:
+    def _is_due(self, measurement: Measurement) -> bool:
+        """AMCL's rule, except that a panning camera turns too, and so does a pushed robot."""
+        if self._updated is None or self._update_requested or self._odometer.wants_update:
             return True
-        before, now = self._updated.base_in_odom, frame.base_in_odom
-        pan = frame.camera_in_odom.angle_to(self._updated.camera_in_odom)
+        if self._odometer.is_briefly_blind:
+            return False
+        before, now = self._updated.base_reckoned, measurement.base_reckoned
+        pan = measurement.camera_reckoned.angle_to(self._updated.camera_reckoned)
         return (
             max(abs(now.x - before.x), abs(now.y - before.y)) > self._settings.update_min_d
             or max(now.angle_to(before), pan) > self._settings.update_min_a
         )
 
     def _depths(self, frame: Frame) -> Depths:
-        prediction = self._predict(frame)
+        prediction = None if self._odometer.flawed else self._predict(frame)
         with stage("parallax"):
-            self._tracks.keep_as_keyframe()
-            since = self._updated.camera_in_odom if self._updated else None
-            parallax = triangulate(self._tracks, since)
-        self._updated, self._update_requested = frame, False
-        return Depths(prediction, parallax, self._tracks.view if self._tracks.keyframes else None)
+            since = self._updated.camera_reckoned if self._updated else None
+            parallax = self._odometer.update(prediction, since)
+        if not self._settings.use_parallax:
+            return Depths(prediction, Parallax(), None)
+        return Depths(prediction, parallax, self._odometer.view)
 
     @stage("networks")
     def _predict(self, frame: Frame) -> Prediction | None:
-        return self._predictor.predict(frame) if self._predictor else None
+        prediction = self._predictor.predict(frame) if self._predictor else None
+        if prediction and not np.isfinite(prediction.depth_probability).all():
+            raise FloatingPointError("the network's output is not finite")
+        return prediction
 
 
-def _odometry_leapt(before: Frame, now: Frame) -> bool:
-    """True for a step that no indoor robot makes, as when its driver restarts."""
-    elapsed_s = max(now.stamp_s - before.stamp_s, 0)
-    return (
-        now.base_in_odom.distance_to(before.base_in_odom) > min(1 + 4 * elapsed_s, MAX_STEP_M)
-        or now.base_in_odom.angle_to(before.base_in_odom) > 1.2 + 6 * elapsed_s
-    )
+def _check(frame: Frame) -> None:
+    image = frame.image
+    if image.dtype != np.uint8 or image.shape[2:] != (3,):
+        raise InputError(
+            f"the image is {image.dtype} of shape {image.shape}, not RGB bytes (height, width, 3)"
+        )
+    frame.camera.check_fits(image)
+    if not np.isfinite(frame.base_in_odom).all():
+        raise InputError("the odometry is not finite")
+    if not np.isfinite(frame.stamp_s):
+        raise InputError("the stamp is not finite")

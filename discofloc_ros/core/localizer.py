@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import logging
+import math
+
 import numpy as np
 
 from discofloc_ros.core.estimator import Estimate, Estimator, Update
@@ -12,6 +15,10 @@ from discofloc_ros.core.matching.grid import Grid
 from discofloc_ros.core.matching.ray_table import RayTable
 from discofloc_ros.core.perception.prediction import Predictor
 from discofloc_ros.core.settings import Settings
+from discofloc_ros.core.trouble import Trouble
+
+_FORGOTTEN_S = 30.0
+_log = logging.getLogger(__name__)
 
 
 class Localizer:
@@ -23,6 +30,7 @@ class Localizer:
         self._predictor, self._settings = predictor, settings or Settings()
         self._front_end = FrontEnd(predictor, self._settings)
         self._estimator = Estimator(table, predictor, self._settings)
+        self._last_seen_s: dict[Trouble, float] = {}
         self.update: Update | None = None
         """The update that the last call of `process` made, if one was due."""
 
@@ -46,8 +54,14 @@ class Localizer:
     def process(self, frame: Frame) -> Estimate:
         """The pose at this frame. The networks run only if the robot has moved enough."""
         measurement = self._front_end.measure(frame)
-        estimate = self._estimator.estimate(measurement)
+        try:
+            estimate = self._estimator.estimate(measurement)
+        except Exception:
+            # Or the next frames would carry the old pose on, as if all were well.
+            self._front_end.request_update()
+            raise
         self.update = self.last if measurement.depths else None
+        self._mention(estimate.trouble, frame.stamp_s)
         return estimate
 
     def follow(self, frame: Frame) -> None:
@@ -74,3 +88,11 @@ class Localizer:
         if self.would_hold_on(table.grid):
             successor.reset(*self._estimator.trusted())
         return successor
+
+    def _mention(self, trouble: Trouble | None, stamp_s: float) -> None:
+        """Logs a trouble when it begins."""
+        if trouble is None or trouble is Trouble.SEARCHING:
+            return
+        if abs(stamp_s - self._last_seen_s.get(trouble, math.inf)) > _FORGOTTEN_S:
+            _log.warning("%s", trouble.value)
+        self._last_seen_s[trouble] = stamp_s

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from discofloc_ros.core.geometry.pose import Pose
-from discofloc_ros.core.perception.parallax import Parallax
+from discofloc_ros.core.odometry.odometer import Doubt
+from discofloc_ros.core.odometry.parallax import Parallax
 from discofloc_ros.core.perception.prediction import Prediction
 from discofloc_ros.core.perception.upright import View
+from discofloc_ros.core.trouble import Trouble
 
 
 @dataclass(frozen=True)
@@ -24,16 +26,21 @@ class Depths:
 
 @dataclass(frozen=True)
 class Measurement:
-    """`depths` is there only if the image is due for an update.
+    """`base_in_odom` is what the wheels read. `camera_reckoned` is dead reckoning that was held
+    against the images; only its differences mean anything.
 
-    `continues` is false if nothing ties this image to the last one, as when odometry has leapt.
+    `doubt` is of the motion since the last update, and `blind_m` is the travel since the last image
+    that showed anything. `depths` is there only if the image is due for an update.
     """
 
     base_in_odom: Pose
     camera_in_base: Pose
-    continues: bool
+    camera_reckoned: Pose
     depths: Depths | None
+    doubt: Doubt = field(default_factory=Doubt)
+    blind_m: float = 0.0
+    trouble: Trouble | None = None
 
     @property
-    def camera_in_odom(self) -> Pose:
-        return self.base_in_odom @ self.camera_in_base
+    def base_reckoned(self) -> Pose:
+        return self.camera_reckoned @ self.camera_in_base.inverse()

@@ -25,6 +25,9 @@ class Settings(BaseModel):
     )
     update_min_a: float = Field(0.2, ge=0, le=3.2, description="Radians turned between updates")
     use_parallax: bool = Field(True, description="Measure distances from tracked corners too")
+    check_odometry: bool = Field(
+        True, description="Hold the wheels against the images, and ignore images that show nothing"
+    )
     candidates: int = Field(
         100, ge=1, le=1000, description="The paper's X: places that the contrastive model compares"
     )

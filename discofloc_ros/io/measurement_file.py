@@ -15,11 +15,16 @@ import torch
 
 from discofloc_ros.core.geometry.pose import Pose
 from discofloc_ros.core.measurement import Depths, Measurement
-from discofloc_ros.core.perception.parallax import Parallax
+from discofloc_ros.core.odometry.odometer import Doubt
+from discofloc_ros.core.odometry.parallax import Parallax
 from discofloc_ros.core.perception.prediction import Prediction
 from discofloc_ros.core.perception.upright import View
+from discofloc_ros.core.trouble import Trouble
 
-_RECORDS = {kind.__name__: kind for kind in (Measurement, Depths, Prediction, Parallax, View, Pose)}
+_RECORDS = {
+    kind.__name__: kind
+    for kind in (Measurement, Depths, Doubt, Prediction, Parallax, View, Pose, Trouble)
+}
 _OUTLINE = "outline"
 
 
@@ -31,6 +36,8 @@ def to_bytes(value: Any) -> bytes:
         if isinstance(part, (np.ndarray, torch.Tensor)):
             arrays[name := str(len(arrays))] = np.ascontiguousarray(part)
             return {"tensor" if isinstance(part, torch.Tensor) else "array": name}
+        if isinstance(part, Trouble):
+            return {"Trouble": [part.value]}
         if isinstance(part, Pose):
             return {"Pose": outline(list(part))}
         if dataclasses.is_dataclass(part):

@@ -15,6 +15,7 @@ from tf2_ros import Buffer, TransformBroadcaster, TransformListener
 from discofloc_ros.core.device import choose_device
 from discofloc_ros.core.errors import InputError
 from discofloc_ros.core.geometry.floor_plan import FloorPlan
+from discofloc_ros.core.trouble import Trouble
 from discofloc_ros.io.messages.optics import Optics
 from discofloc_ros.io.messages.pairing import Capture
 from discofloc_ros.io.messages.transforms import NS_PER_S, frame_name, stamp_ns
@@ -22,7 +23,7 @@ from discofloc_ros.ros import conversions
 from discofloc_ros.ros.camera_feed import CameraFeed
 from discofloc_ros.ros.displays import Displays
 from discofloc_ros.ros.endpoints import LATCHED
-from discofloc_ros.ros.health import SEARCHING, Condition, Health
+from discofloc_ros.ros.health import NO_TF, Condition, Health
 from discofloc_ros.ros.initial_poses import InitialPoses, is_placeholder
 from discofloc_ros.ros.managed_node import ManagedNode
 from discofloc_ros.ros.node_settings import FlocSettings
@@ -177,8 +178,11 @@ class FlocNode(ManagedNode[FlocSettings]):
         missing += filter(None, [self._feed.missing()])
         if missing:
             return Condition("waiting", [f"waiting for {what}" for what in missing], worker.device)
+        trouble = self._output.trouble
         if self._output.localized:
-            return Condition("localized", [], worker.device)
+            return Condition("localized", [trouble.value] if trouble else [], worker.device)
         if not self._given.use_odometry:
             return Condition("single images", [], worker.device)
-        return Condition("searching", [SEARCHING], worker.device)
+        return Condition(
+            "searching", [f"{(trouble or Trouble.SEARCHING).value}. {NO_TF}"], worker.device
+        )

@@ -15,10 +15,7 @@ from discofloc_ros.ros.endpoints import Endpoints
 
 _RATE_WINDOW_S = 10.0
 _FIRST_REMINDER_S, _REMINDER_S = 2.0, 10.0
-SEARCHING = (
-    "searching the whole map: drive the robot some 10 m by hand, or give an initial pose. "
-    "TF from map to odom starts once it has a fix"
-)
+NO_TF = "TF from map to odom starts once it has a fix"
 _NO_CLOCK = (
     "waiting for /clock: use_sim_time is true, but time stands still. Start the simulator, "
     "play the bag with --clock, or on a real robot set use_sim_time:=false"

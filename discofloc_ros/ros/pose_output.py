@@ -10,6 +10,7 @@ from std_msgs.msg import Bool
 from tf2_ros import TransformBroadcaster
 
 from discofloc_ros.core.geometry.pose import Pose
+from discofloc_ros.core.trouble import Trouble
 from discofloc_ros.io.messages.transforms import NS_PER_S
 from discofloc_ros.ros import conversions
 from discofloc_ros.ros.clock_watch import ClockWatch
@@ -43,6 +44,7 @@ class PoseOutput:
         self._sensor_lead_ns = self._sent_ns = 0
         self._open = True
         self.localized = False
+        self.trouble: Trouble | None = None
         endpoints.every(_TF_PERIOD_S, self._broadcast)
 
     def note_image(self, image_stamp_ns: int) -> None:
@@ -55,12 +57,12 @@ class PoseOutput:
                 return
             self._publish(result)
             self._processed = self._clock.now()
-        if result.is_update:
+        if result.is_update or result.estimate.localized != self.localized:
             self._broadcast()
 
     def distrust(self) -> None:
         with self._lock:
-            self._odom_in_map = None
+            self._odom_in_map = self.trouble = None
             self._announce(False, "searching the whole map")
 
     def close(self) -> None:
@@ -69,13 +71,14 @@ class PoseOutput:
             self._open = False
 
     def _publish(self, result: Result) -> None:
-        """The pose is sent at updates only, as AMCL's is, but every image can end the fix."""
+        """Every image can end the fix. The pose is sent then, and at updates as AMCL's is."""
         base_in_map, self._odom_in_map = result.estimate.base_in_map, None
         if not (np.isfinite(base_in_map.pose).all() and np.isfinite(base_in_map.covariance).all()):
             raise FloatingPointError("the pose is not finite")
+        self.trouble = result.estimate.trouble
         if result.estimate.localized:
             self._odom_in_map = base_in_map.pose @ result.frame.base_in_odom.inverse()
-        if result.is_update:
+        if result.is_update or result.estimate.localized != self.localized:
             header = conversions.header(self._settings.global_frame_id, result.stamp_ns)
             message = conversions.uncertain_pose_message(header, base_in_map)
             self._pose.publish(message)
@@ -88,7 +91,7 @@ class PoseOutput:
             if not self._open:
                 return
             if odom_in_map is None:
-                self._announce(False, "the images no longer confirm the pose")
+                self._announce(False, (self.trouble or Trouble.SEARCHING).value)
             elif self._clock.seconds_since(self._processed) > self._settings.image_timeout:
                 self._announce(
                     False, f"no image was processed for {self._settings.image_timeout:g} s"

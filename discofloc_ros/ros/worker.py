@@ -192,18 +192,24 @@ class Worker:
             self._superseded = False
         localizer, alone = self._localizer, not self._settings.use_odometry
         captures = [self._captures.popleft() for _ in range(len(self._captures))]
-        if localizer is None or not captures:
+        if localizer is None:
             return
-        for capture in () if alone else captures[:-1]:
+        newest: tuple[int, Frame] | None = None
+        for capture in captures[-1:] if alone else captures:
             with self._log.guard("image"):
-                localizer.follow(capture.frame())
+                frame = capture.frame()
+                frame.camera.check_fits(frame.image)
+                older, newest = newest, (stamp_ns(capture.message), frame)
+                if older:
+                    localizer.follow(older[1])
+        if newest is None:
+            return
         if self._forced:
             self._forced = False
             localizer.request_update()
-        with self._log.guard("image"):
-            frame, time_ns = captures[-1].frame(), stamp_ns(captures[-1].message)
-            estimate = localizer.locate_alone(frame) if alone else localizer.process(frame)
-            result = Result(frame, time_ns, estimate, localizer.last, localizer.update is not None)
-            with self._reporting:
-                if self._running and not self._superseded:
-                    self._report(result)
+        time_ns, frame = newest
+        estimate = localizer.locate_alone(frame) if alone else localizer.process(frame)
+        result = Result(frame, time_ns, estimate, localizer.last, localizer.update is not None)
+        with self._reporting:
+            if self._running and not self._superseded:
+                self._report(result)

@@ -15,7 +15,7 @@ from discofloc_ros.core.matching.grid import Grid
 from discofloc_ros.core.matching.rays import fuse
 from discofloc_ros.core.matching.scores import CELL_BLUR, match_cells
 from discofloc_ros.core.matching.search import search
-from discofloc_ros.core.perception.parallax import Parallax
+from discofloc_ros.core.odometry.parallax import Parallax
 from discofloc_ros.core.tracking.belief import belief_around, propagated
 from discofloc_ros.io.map_yaml import read_map
 from discofloc_ros.learning.world.campus import floor_around

@@ -10,7 +10,9 @@ from discofloc_ros.core.geometry.pose import Pose, UncertainPose
 from discofloc_ros.core.geometry.ray_casting import RayCaster
 from discofloc_ros.core.settings import Settings
 from discofloc_ros.core.tracking.motion import corrected_by_sight, odometry_step
+from discofloc_ros.core.trouble import Trouble
 from discofloc_ros.learning.world import polygon
+from discofloc_ros.tools.evaluation import map_faults
 from testbed.ideal import IdealDrive, table_of
 
 
@@ -160,3 +162,17 @@ def test_only_the_omni_model_slides_by_alpha5():
         settings = Settings(robot_model_type=f"nav2_amcl::{model}MotionModel", alpha5=2.0)
         covariance = odometry_step(Pose(), Pose(0, 1, 0), settings).covariance
         assert covariance[0, 0] / covariance[1, 1] == pytest.approx(sideways)
+
+
+@pytest.mark.parametrize(
+    ("spoil", "trouble"),
+    [
+        (map_faults.mirrored, Trouble.MIRRORED),
+        (lambda plan: map_faults.rescaled(plan, 1.15), Trouble.SCALE),
+    ],
+)
+def test_a_mirrored_or_wrongly_scaled_map_gives_no_fix_and_is_named(drive, spoil, trouble):
+    localizer = drive.localizer(table_of(spoil(drive.plan)))
+    estimates = [localizer.process(frame) for frame in drive.frames[:220]]
+    assert not any(estimate.localized for estimate in estimates)
+    assert trouble in {estimate.trouble for estimate in estimates}

@@ -7,7 +7,7 @@ import torch
 
 from discofloc_ros.core.geometry.floor_plan import FloorPlan
 from discofloc_ros.core.geometry.pose import Pose, UncertainPose
-from discofloc_ros.core.matching.crops import FanCropper, SquareCropper, mirrored_fans
+from discofloc_ros.core.matching.crops import ScanCropper, SquareCropper, mirrored_scans
 from discofloc_ros.core.matching.disambiguation import Candidates
 from discofloc_ros.core.matching.grid import Grid
 from discofloc_ros.core.matching.rays import fuse
@@ -15,8 +15,8 @@ from discofloc_ros.core.matching.scores import CELL_BLUR, direction_scores, matc
 from discofloc_ros.core.matching.search import search
 from discofloc_ros.core.matching.single_image import dafpm_alone
 from discofloc_ros.core.matching.volume import Volume
+from discofloc_ros.core.odometry.parallax import Parallax
 from discofloc_ros.core.perception import depth_bins
-from discofloc_ros.core.perception.parallax import Parallax
 from discofloc_ros.core.perception.rrp import RAYS
 from discofloc_ros.core.perception.upright import View
 from discofloc_ros.core.tracking.belief import belief_around, propagated
@@ -126,7 +126,7 @@ def test_a_states_score_is_the_mean_over_the_directions_that_it_sees(lens_deg, f
 def test_a_fan_runs_from_left_to_right_and_knows_an_outer_wall():
     cells = np.pad(np.pad(np.zeros((120, 160), np.int8), 2, constant_values=100), 18)
     cells[20:140, 99:101] = 100
-    (fan,) = FanCropper(FloorPlan(cells, 0.05))(torch.tensor([[3.0, 6.0, 0.0]]))
+    (fan,) = ScanCropper(FloorPlan(cells, 0.05))(torch.tensor([[3.0, 6.0, 0.0]]))
     left, ahead, right = 18, 36, 54
     assert (fan[0, [left, ahead, right]] + 1).exp().tolist() == pytest.approx(
         [1, 1.95, 5], abs=0.05
@@ -138,8 +138,8 @@ def test_a_mirrored_fan_is_the_fan_of_the_mirrored_plan():
     drive = IdealDrive(0, images=2)
     plan, (x, y, yaw) = drive.plan, drive.path[0]
     flipped, top_m = replace(plan, occupancy=plan.occupancy[::-1].copy()), len(plan.free) * 0.05
-    fan = mirrored_fans(FanCropper(plan)(torch.tensor([[x, y, yaw]])))
-    expected = FanCropper(flipped)(torch.tensor([[x, top_m - y, -yaw]]))
+    fan = mirrored_scans(ScanCropper(plan)(torch.tensor([[x, y, yaw]])))
+    expected = ScanCropper(flipped)(torch.tensor([[x, top_m - y, -yaw]]))
     assert fan.isclose(expected, atol=0.1).float().mean() > 0.97
 
 
@@ -149,7 +149,7 @@ def test_one_image_whose_rays_share_an_error_of_scale_is_placed_by_their_shape(s
     for frame, base in list(zip(drive.frames, drive.path, strict=True))[::10]:
         exact, camera = drive.predict(frame), base @ frame.mount.camera_in_base
         wrong = replace(
-            prediction_of(exact.view, scale * np.exp(exact.log_depth[0])), scale_spread=0.2
+            prediction_of(exact.view, scale * np.exp(exact.log_depth[0])), scale_sigma=0.2
         )
         ray_by_ray = search(drive.table, fuse(wrong.view, wrong, Parallax())).dafpm()
         sharp.append(dafpm_alone(drive.table, wrong).around(camera)[1])

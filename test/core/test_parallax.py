@@ -11,9 +11,9 @@ from discofloc_ros.core.frame import Frame
 from discofloc_ros.core.geometry.camera import Camera, Mount
 from discofloc_ros.core.geometry.pose import Pose
 from discofloc_ros.core.matching.rays import fuse
-from discofloc_ros.core.perception.parallax import Parallax, triangulate
+from discofloc_ros.core.odometry.parallax import Parallax, triangulate
+from discofloc_ros.core.odometry.tracks import GreyImage, Tracks
 from discofloc_ros.core.perception.rrp import RAYS
-from discofloc_ros.core.perception.tracks import Tracks
 from discofloc_ros.core.perception.upright import View
 from testbed.ideal import prediction_of
 
@@ -40,8 +40,10 @@ def photograph(base, mount):
 def parallax_after(path, mount=None, edit=lambda number, frame: frame):
     tracks, mount = Tracks(), mount or Mount()
     for number, base in enumerate(path):
-        tracks.follow(edit(number, Frame(photograph(base, mount), CAMERA, mount, base)))
-    tracks.keep_as_keyframe()
+        frame = edit(number, Frame(photograph(base, mount), CAMERA, mount, base))
+        camera = frame.camera_in_odom
+        turn_rad = camera.yaw - tracks.keyframes[-1].yaw if number else 0.0
+        tracks.accept(tracks.find(GreyImage(frame), turn_rad), camera)
     return triangulate(tracks, since=Pose())
 
 
@@ -117,7 +119,7 @@ def test_a_frozen_image_is_not_taken_for_a_robot_that_stands_still():
 
 def test_a_few_corners_set_the_networks_scale_for_all_rays():
     view = View(280, 210, 200.0, 104.5, 1.0)
-    too_far = replace(prediction_of(view, np.full(RAYS, 4.5)), scale_spread=0.25)
+    too_far = replace(prediction_of(view, np.full(RAYS, 4.5)), scale_sigma=0.25)
     on_the_left = np.c_[np.linspace(-2, -1, 30), np.zeros(30), np.full(30, 3.0)]
     rays = fuse(view, too_far, Parallax(on_the_left, np.full(30, 0.04)))
     assert rays.ranges_m() * np.cos(rays.angles) == pytest.approx(3.0, rel=0.07)

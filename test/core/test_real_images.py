@@ -3,8 +3,9 @@
 from functools import partial
 
 from discofloc_ros import Localizer, Settings, open_map
-from discofloc_ros.tools.evaluation.protocol import Subject, evaluate
+from discofloc_ros.tools.evaluation.protocol import evaluate
 from discofloc_ros.tools.evaluation.runs import measure
+from discofloc_ros.tools.evaluation.trials import Subject
 
 
 def test_a_real_drive_is_localized_from_no_prior_and_never_wrongly(freiburg, model):

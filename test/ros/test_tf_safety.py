@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from diagnostic_msgs.msg import DiagnosticArray
 from std_srvs.srv import Empty
 
 from discofloc_ros.core.geometry.pose import Pose
@@ -96,3 +97,34 @@ def test_without_odometry_each_image_stands_alone_and_there_is_no_tf(robot, demo
     assert pose_of(robot.poses[0]) == pytest.approx(pose_of(robot.poses[-1]))
     assert not robot.corrections
     assert not any(flag.data for flag in robot.flags)
+
+
+def test_tf_follows_a_pushed_robot_whose_wheels_stand_still(robot, demo):
+    node = robot.start("floc_node")
+    robot.send_map(demo.plan)
+    robot.place(demo.frames[20], demo.truth[20])
+    robot.drive(demo.frames[20:41])  # The images learn the wheels' scale.
+    for frame in demo.frames[41:59]:
+        pushed = replace(frame, base_in_odom=demo.frames[40].base_in_odom)
+        robot.park_for(pushed, 0.25)
+    robot.park_for(pushed, 1.5)
+
+    assert demo.truth[58].distance_to(demo.truth[40]) > 2
+    assert robot.localized
+    assert robot.base_in_map(0).distance_to(demo.truth[58]) < 0.5
+    assert "the robot is pushed" in node.log
+
+
+def test_tf_stops_when_the_camera_freezes_and_diagnostics_say_why(robot, demo):
+    node = robot.start("floc_node")
+    reports = robot.listen(DiagnosticArray, "/diagnostics", 10)
+    robot.send_map(demo.plan)
+    robot.place(demo.frames[0], demo.truth[0])
+    for frame in demo.frames[1:16]:
+        frozen = replace(frame, image=demo.frames[0].image)
+        robot.park_for(frozen, 0.1)
+
+    robot.park_until(frozen, lambda: not robot.localized, "the fix to end")
+    assert_tf_is_silent(robot, lambda: robot.park_for(frozen, 0.6))
+    assert "map to odom has stopped: the camera repeats one picture" in node.log
+    robot.park_until(frozen, lambda: reports and "repeats" in reports[-1].status[0].message)

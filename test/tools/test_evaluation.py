@@ -1,3 +1,4 @@
+import json
 import math
 from dataclasses import replace
 
@@ -7,25 +8,40 @@ import pytest
 from discofloc_ros.core.estimator import Estimate
 from discofloc_ros.core.frame import Frame
 from discofloc_ros.core.geometry.camera import Camera, Mount
+from discofloc_ros.core.geometry.floor_plan import FloorPlan
 from discofloc_ros.core.geometry.pose import Pose, UncertainPose
 from discofloc_ros.io.recordings.recording import Shot
-from discofloc_ros.tools.evaluation import metrics
+from discofloc_ros.tools.cli.demo import DEMO
+from discofloc_ros.tools.evaluation import map_faults, metrics
 from discofloc_ros.tools.evaluation.disturbances import DISTURBANCES, disturbed
 from discofloc_ros.tools.evaluation.metrics import Errors, Share
-from discofloc_ros.tools.evaluation.protocol import MEASURES, Subject
-from discofloc_ros.tools.evaluation.runs import Run
-from discofloc_ros.tools.evaluation.trials import Trial
+from discofloc_ros.tools.evaluation.protocol import MEASURES
+from discofloc_ros.tools.evaluation.trials import Subject
 
 
-def errors_of(offsets, localized=True):
-    estimates = [
-        Estimate(UncertainPose(Pose(*o), np.diag([1, 0.01, 1])), localized) for o in offsets
-    ]
-    numbers = range(len(offsets))
-    return Errors.of(
-        Trial(Run(numbers), None, None, None, list(numbers), estimates),
-        dict.fromkeys(numbers, Pose()),
-    )
+def errors_of(offsets, localized=True, metres_per_image=0.0):
+    truth = {number: Pose(number * metres_per_image) for number in range(len(offsets))}
+    trial = Subject(None, None, range(len(offsets)), truth).trial(range(len(offsets)))
+    trial.numbers = list(truth)
+    for true, offset in zip(truth.values(), offsets, strict=True):
+        pose = UncertainPose(true @ Pose(*offset), np.diag([1, 0.01, 1]))
+        trial.estimates.append(Estimate(pose, localized))
+    return Errors.of(trial)
+
+
+def test_wrong_metres_are_those_travelled_while_localized_and_off_in_place_or_heading():
+    offsets = [(0, 0, 0)] * 5 + [(0, 1.1, 0)] * 3 + [(0, 0, 0.6)] * 2 + [(0.9, 0, 0.5)]
+    assert errors_of(offsets, metres_per_image=0.1).wrong_m == pytest.approx(0.5)
+    assert errors_of(offsets, False, metres_per_image=0.1).wrong_m == 0
+
+
+def test_a_bent_map_carries_the_true_poses_with_its_walls():
+    occupancy = np.zeros((200, 400), np.int8)
+    occupancy[:2], occupancy[148:153, 298:303] = 100, 100
+    plan, truth = map_faults.bent(FloorPlan(occupancy, 0.05), {0: Pose(15.025, 7.525)})
+    pillar_m = np.add(np.argwhere(plan.walls[100:]).mean(axis=0)[::-1], (0.5, 100.5)) * 0.05
+    assert truth[0][:2] == pytest.approx(pillar_m, abs=0.04)
+    assert truth[0].distance_to(Pose(15.025, 7.525)) > 0.05
 
 
 def test_recall_and_coverage_count_by_their_definitions():
@@ -72,3 +88,12 @@ def test_each_disturbance_changes_what_it_names():
     assert got["height"].mount.z == pytest.approx(1.1)
     assert got["scale"].base_in_odom == pytest.approx((2.1, 0, 0))
     assert got["delay"].base_in_odom == pytest.approx((2.1, 0, 0.05))
+
+
+def test_eval_stages_every_fault_even_on_a_short_drive(discofloc):
+    options = "--frames", "0:56", "--measures", "faults", "imperfect-maps", "--json"
+    printed = discofloc("eval", DEMO / "plan.yaml", DEMO, "--no-network", *options)[1]
+    blind = json.loads(printed)["blind"]
+    assert blind["pushed 2 m: worst wrong_m"] > 1
+    assert blind["first pose reversed: worst wrong_m"] > 0
+    assert blind["bent: availability"]["of"] == 56

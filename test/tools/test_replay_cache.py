@@ -13,9 +13,9 @@ from discofloc_ros.io.recordings.folder import FolderRecording
 from discofloc_ros.tools.cli.demo import DEMO
 from discofloc_ros.tools.evaluation.cache import CachedPredictor, CachedSource, digest_of_code
 from discofloc_ros.tools.evaluation.metrics import Errors
-from discofloc_ros.tools.evaluation.protocol import MEASURES, Subject
+from discofloc_ros.tools.evaluation.protocol import MEASURES
 from discofloc_ros.tools.evaluation.runs import measure
-from discofloc_ros.tools.evaluation.trials import play
+from discofloc_ros.tools.evaluation.trials import Subject, play
 
 RECORDING = FolderRecording(DEMO)
 
@@ -44,7 +44,7 @@ def test_eval_and_localize_give_the_same_poses_on_the_same_window(
     with out.open() as file:
         rows = [[float(r[k]) for k in ("x", "y", "yaw", "localized")] for r in csv.DictReader(file)]
     assert numbers_in(window) == pytest.approx(np.array(rows), abs=1e-4)
-    assert len(Errors.of(window, subject.truth).metres) == 34
+    assert len(Errors.of(window).metres) == 34
 
 
 def test_stored_measurements_replay_exactly_and_need_no_image(model, subject, tmp_path):
@@ -67,9 +67,9 @@ def test_a_prediction_is_not_served_for_another_mount_or_other_weights(model, tm
         config, device, runs_on = model.config, model.device, ""
 
         def predict(self, frame):
-            return replace(model.predict(frame), scale_spread=0.5)
+            return replace(model.predict(frame), scale_sigma=0.5)
 
-    assert CachedPredictor(Retrained(), tmp_path).predict(frame).scale_spread == 0.5
+    assert CachedPredictor(Retrained(), tmp_path).predict(frame).scale_sigma == 0.5
 
 
 def test_the_codes_digest_follows_imports_and_ignores_comments(tmp_path, monkeypatch):

@@ -53,6 +53,10 @@ class Pose(NamedTuple):
     def angle_to(self, other: Pose) -> float:
         return abs(wrap(self.yaw - other.yaw))
 
+    def travel_to(self, other: Pose) -> float:
+        """In metres, where a radian of turning counts as half a metre."""
+        return self.distance_to(other) + self.angle_to(other) / 2
+
 
 class UncertainPose(NamedTuple):
     """A pose with its covariance (3, 3) over x, y and yaw, along the parent frame's axes."""
@@ -64,6 +68,16 @@ class UncertainPose(NamedTuple):
     def sigma_m(self) -> float:
         """The position's standard deviation, in the direction in which it is largest."""
         return math.sqrt(max(np.linalg.eigvalsh(self.covariance[:2, :2])[-1], 0))
+
+    @property
+    def sigma_rad(self) -> float:
+        return math.sqrt(self.covariance[2, 2])
+
+    def widened(self, sigma_m: float, sigma_rad: float) -> UncertainPose:
+        """With an independent error added."""
+        return UncertainPose(
+            self.pose, self.covariance + np.diag([sigma_m, sigma_m, sigma_rad]) ** 2
+        )
 
     def then(self, child: Pose) -> UncertainPose:
         """The pose of a frame that is fixed to this one."""

@@ -11,22 +11,22 @@ from discofloc_ros.core.device import upload
 from discofloc_ros.core.geometry import range_bins
 from discofloc_ros.core.geometry.floor_plan import FloorPlan
 from discofloc_ros.core.geometry.ray_casting import RayCaster
-from discofloc_ros.core.perception.fan_embedding import FAN_ANGLES
 from discofloc_ros.core.perception.model_config import ModelConfig
+from discofloc_ros.core.perception.scan_embedding import SCAN_ANGLES
 
 _BEHIND_M = torch.tensor([0.35, 0.7, 1.3, 2.5, 4.5])
 
 
 def make_cropper(
     plan: FloorPlan, config: ModelConfig, caster: RayCaster | None = None
-) -> FanCropper | SquareCropper:
+) -> ScanCropper | SquareCropper:
     """Crops are made on the device of the plan's `caster`, if it has one already."""
     if config.crop == "fan":
-        return FanCropper(plan, caster)
+        return ScanCropper(plan, caster)
     return SquareCropper(plan, config.crop_m, config.crop_px, caster.device if caster else None)
 
 
-class FanCropper:
+class ScanCropper:
     """A 360° range scan: how far each wall is, and whether there is floor behind it.
 
     A wall with nothing behind it is an outer one, where the windows are.
@@ -39,8 +39,8 @@ class FanCropper:
         self._floor = upload(np.pad(plan.floor, 1), self._device)
 
     def __call__(self, poses_in_plan: torch.Tensor) -> torch.Tensor:
-        """Poses (n, 3) to scans (n, FAN_CHANNELS, FAN_DIRECTIONS)."""
-        ranges_m, behind = self.look(poses_in_plan, FAN_ANGLES)
+        """Poses (n, 3) to scans (n, SCAN_CHANNELS, SCAN_DIRECTIONS)."""
+        ranges_m, behind = self.look(poses_in_plan, SCAN_ANGLES)
         log_range = ranges_m.clamp(min=range_bins.MIN_M).log() - 1
         steps = (log_range.roll(1, 1) - log_range, log_range.roll(-1, 1) - log_range)
         profile = torch.stack([log_range, *((5 * step).asinh() for step in steps)], 1)
@@ -60,8 +60,8 @@ class FanCropper:
         return ranges_m, self._floor[row.clamp(0, rows - 1), column.clamp(0, columns - 1)].float()
 
 
-def mirrored_fans(scans: torch.Tensor) -> torch.Tensor:
-    """(..., FAN_CHANNELS, FAN_DIRECTIONS) of the plan's mirror image about each line of sight."""
+def mirrored_scans(scans: torch.Tensor) -> torch.Tensor:
+    """(..., SCAN_CHANNELS, SCAN_DIRECTIONS) of the plan's mirror image about each line of sight."""
     log_range, leftwards, rightwards, *behind = scans.flip(-1).roll(1, -1).unbind(-2)
     return torch.stack([log_range, rightwards, leftwards, *behind], -2)
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import torch
 
 from discofloc_ros.core.device import upload
+from discofloc_ros.core.geometry.pose import Pose
 from discofloc_ros.core.matching.crops import make_cropper
 from discofloc_ros.core.matching.grid import Grid
 from discofloc_ros.core.matching.volume import Modes, Volume
@@ -19,6 +20,11 @@ class Candidates:
 
     modes: Modes
     dpm: torch.Tensor
+
+    def likeliest(self, weight: float) -> Pose:
+        """The mode that is heaviest after `fused_with`."""
+        fused = self.modes.mass * self.dpm.cpu().numpy() ** weight
+        return Pose(*self.modes.poses[fused.argmax()].tolist())
 
     def fused_with(self, volume: Volume, weight: float) -> Volume:
         """Moves probability among the candidates by `dpm ** weight`; the rest keeps its share."""

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
 from discofloc_ros.core.constants import FITTED, RayModel
 from discofloc_ros.core.geometry import range_bins
+from discofloc_ros.core.odometry.parallax import Parallax
 from discofloc_ros.core.perception import depth_bins
-from discofloc_ros.core.perception.parallax import Parallax
 from discofloc_ros.core.perception.prediction import Prediction
 from discofloc_ros.core.perception.rrp import MAP_KINDS, RAYS
 from discofloc_ros.core.perception.upright import View
@@ -85,9 +84,9 @@ def _rescaled(
     `apart` (RAYS, corners) is the angle between each ray and each corner.
     """
     layers = [prediction.log_depth, *prediction.on_map]
-    log_depth, *on_map = _at_points(layers, prediction.view, parallax)
+    log_depth, *on_map = (prediction.view.sample(layer, parallax.points) for layer in layers)
     errors = np.log(parallax.points[:, 2]) - log_depth
-    scale, sigma = _scale(errors, parallax.sigma, prediction.scale_spread, model)
+    scale, sigma = _scale(errors, parallax.sigma, prediction.scale_sigma, model)
     nearness = np.exp(-0.5 * (apart / model.local_scale_rad) ** 2) * on_map[0]
     scales = scale + _local_scale(errors - scale, parallax.sigma, nearness, model)
     angles, usual = prediction.view.column_angles(RAYS), USUAL_RANGES
@@ -101,16 +100,6 @@ def _rescaled(
 
 def _normalized(weights: np.ndarray) -> np.ndarray:
     return weights / weights.sum(axis=-1, keepdims=True)
-
-
-def _at_points(layers: list[np.ndarray], view: View, parallax: Parallax) -> list[np.ndarray]:
-    """Each layer (rows, columns), which spans the view, where the corners (n,) appear in it."""
-    if len(parallax.points) == 0:
-        return [np.empty(0) for _ in layers]
-    cells = view.shares_of(parallax.points) * layers[0].shape[::-1] - 0.5
-    x, y = cells.T[:, None].astype(np.float32)
-    edge = cv2.BORDER_REPLICATE
-    return [cv2.remap(layer, x, y, cv2.INTER_LINEAR, borderMode=edge)[0] for layer in layers]
 
 
 def _scale(

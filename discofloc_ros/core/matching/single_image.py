@@ -20,7 +20,7 @@ from discofloc_ros.core.matching.rays import fuse, up_to_scale
 from discofloc_ros.core.matching.scores import CELL_BLUR, direction_scores
 from discofloc_ros.core.matching.search import Match, search
 from discofloc_ros.core.matching.volume import Volume
-from discofloc_ros.core.perception.parallax import Parallax
+from discofloc_ros.core.odometry.parallax import Parallax
 from discofloc_ros.core.perception.prediction import Prediction
 
 _STATES_RESCORED = 10_000
@@ -62,6 +62,6 @@ def _at_every_scale(
     at_each_scale = functional.embedding_bag(
         bins + range_bins.COUNT * in_view, upload(entries.flatten(0, 1), device), mode="mean"
     )
-    errors = _SCALES_IN_BINS.repeat(2) * range_bins.STEP / prediction.scale_spread
+    errors = _SCALES_IN_BINS.repeat(2) * range_bins.STEP / prediction.scale_sigma
     log_prior = upload((-3 * (errors**2 / 4).log1p()).log_softmax(0), device)
     return (power * at_each_scale + log_prior).logsumexp(1) / power

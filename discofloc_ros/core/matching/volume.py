@@ -90,10 +90,15 @@ class Volume:
         poses = np.stack([x, y, yaw], 1)[peaks]
         return Modes(poses, np.bincount(owner[owned], mass[owned]), states[owned], owner[owned])
 
-    def best(self) -> tuple[UncertainPose, float]:
-        """The mean and covariance around the heaviest mode, and the probability that lies there."""
-        modes = self.modes(8)
-        return self.around(Pose(*modes.poses[modes.mass.argmax()].tolist()))
+    def best(self, peak: Pose | None = None) -> tuple[UncertainPose, float]:
+        """The mean and covariance around the heaviest mode, and the probability that lies there.
+
+        `peak` is that mode, if it is known already.
+        """
+        if peak is None:
+            modes = self.modes(8)
+            peak = Pose(*modes.poses[modes.mass.argmax()].tolist())
+        return self.around(peak)
 
     def densest(self) -> UncertainPose:
         """The metre that holds most, whatever the heading: along one wall, no mode stands out."""

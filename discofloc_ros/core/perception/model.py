@@ -15,10 +15,10 @@ from discofloc_ros.core.perception.adapters import Adapters
 from discofloc_ros.core.perception.backbone import Backbone
 from discofloc_ros.core.perception.cuda_graph import Graphed, Pure
 from discofloc_ros.core.perception.embedding import CropEncoder, ImageEncoder
-from discofloc_ros.core.perception.fan_embedding import ScanEncoder, ScanImageEncoder
 from discofloc_ros.core.perception.model_config import ModelConfig
 from discofloc_ros.core.perception.prediction import Prediction, network_input
 from discofloc_ros.core.perception.rrp import RayOutput, make_head
+from discofloc_ros.core.perception.scan_embedding import ScanEncoder, ScanImageEncoder
 from discofloc_ros.core.perception.upright import View
 
 # A graph has one shape, so crops are padded to a multiple of this.

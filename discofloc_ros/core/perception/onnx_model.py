@@ -5,7 +5,6 @@ from __future__ import annotations
 import hashlib
 import importlib
 import warnings
-from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
@@ -14,10 +13,10 @@ import torch
 
 from discofloc_ros.core.errors import InputError, missing_package
 from discofloc_ros.core.frame import Frame
-from discofloc_ros.core.perception.fan_embedding import FAN_CHANNELS, FAN_DIRECTIONS
 from discofloc_ros.core.perception.model import ImageNetwork, Model
 from discofloc_ros.core.perception.model_config import ModelConfig
 from discofloc_ros.core.perception.prediction import Prediction, network_input
+from discofloc_ros.core.perception.scan_embedding import SCAN_CHANNELS, SCAN_DIRECTIONS
 
 IMAGE_FILE, CROPS_FILE = "image.onnx", "crops.onnx"
 # One fixed shape: TensorRT would take minutes to build an engine for each new one.
@@ -29,9 +28,9 @@ _TENSOR_RT = "TensorrtExecutionProvider"
 def export(model: Model, folder: Path) -> None:
     """`model` is on the CPU. The pixels go in as floats, since TensorRT 8 takes no bytes."""
     config = model.config
-    crop = (FAN_CHANNELS, FAN_DIRECTIONS) if config.crop == "fan" else (config.crop_px,) * 2
+    crop = (SCAN_CHANNELS, SCAN_DIRECTIONS) if config.crop == "fan" else (config.crop_px,) * 2
     image = {"pixels": torch.zeros(1, *config.view_size[::-1], 3), "extent": torch.ones(1, 4)}
-    outputs = [field.name for field in fields(Prediction)[1:]]
+    outputs = ["depth_probability", "scale_spread", "log_depth", "on_map", "embedding"]
     _write(ImageNetwork(model.backbone, model.heads), image, outputs, folder / IMAGE_FILE)
     crops = {"crops": torch.zeros(_CROPS_AT_ONCE, *crop)}
     _write(model.heads.crop_encoder, crops, ["embeddings"], folder / CROPS_FILE)

@@ -25,7 +25,7 @@ class Prediction:
 
     view: View
     depth_probability: np.ndarray
-    scale_spread: float
+    scale_sigma: float
     log_depth: np.ndarray
     on_map: np.ndarray
     embedding: torch.Tensor
@@ -33,9 +33,9 @@ class Prediction:
     @classmethod
     def of(cls, view: View, *outputs: np.ndarray) -> Prediction:
         """From one row of each of the heads' outputs."""
-        depth_probability, scale_spread, log_depth, on_map, embedding = outputs
-        spread = float(scale_spread)
-        return cls(view, depth_probability, spread, log_depth, on_map, torch.tensor(embedding))
+        depth_probability, scale_sigma, log_depth, on_map, embedding = outputs
+        sigma = float(scale_sigma)
+        return cls(view, depth_probability, sigma, log_depth, on_map, torch.tensor(embedding))
 
 
 class Predictor(Protocol):

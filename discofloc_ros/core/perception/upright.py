@@ -9,6 +9,7 @@ from functools import lru_cache
 
 import cv2
 import numpy as np
+from scipy import ndimage
 
 from discofloc_ros.core.errors import InputError
 from discofloc_ros.core.geometry.camera import Camera, Mount
@@ -52,6 +53,11 @@ class View:
     def shares_of(self, points: np.ndarray) -> np.ndarray:
         """Where points (n, 3) in the optical frame appear, as shares of width and height (n, 2)."""
         return (points @ self.matrix[:2].T / points[:, 2:] + 0.5) / (self.width, self.height)
+
+    def sample(self, layer: np.ndarray, points: np.ndarray) -> np.ndarray:
+        """(n,): a `layer` (rows, columns) that spans the view, where points (n, 3) appear."""
+        cells = self.shares_of(points)[:, ::-1] * layer.shape - 0.5
+        return ndimage.map_coordinates(layer, cells.T, order=1, mode="nearest")
 
     def column_angles(self, count: int) -> np.ndarray:
         """Bearings (count,) of equal strips of the image, from left (positive) to right."""

@@ -6,6 +6,7 @@ Probability passes between cells and blocks as the likeliest blocks change, so n
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
@@ -33,19 +34,41 @@ from discofloc_ros.core.matching.volume import Volume
 
 
 def belief_around(
-    grid: Grid, camera_in_plan: UncertainPose, model: MotionModel = FITTED.motion
+    grid: Grid, camera_in_plan: UncertainPose, rivals: Sequence[tuple[float, UncertainPose]] = ()
 ) -> Volume:
-    pose, covariance = camera_in_plan
-    offsets = grid.xy.cpu().numpy() - pose[:2]
-    information = np.linalg.inv(covariance[:2, :2] + np.eye(2) * (CELL_M / 2) ** 2)
-    position = np.exp(-0.5 * ((offsets @ information) * offsets).sum(axis=1))
-    of_cells = upload(position, grid.device) * (grid.prior > 0)
-    of_blocks = of_cells.view(-1, BLOCK_CELLS).sum(1)
-    places = Places.likeliest(grid, of_blocks)
-    turns = wrap(HEADING_STEP * np.arange(HEADINGS))
-    heading = np.exp(-0.5 * turns**2 / (covariance[2, 2] + (HEADING_STEP / 2) ** 2))
-    weights = places.joined(of_cells[places.cells], of_blocks).outer(upload(heading, grid.device))
-    return _with_escape(places, weights, pose.yaw, model.kidnap_chance)
+    """Each rival comes with its odds against `camera_in_plan`."""
+    places, first_heading = [(1.0, camera_in_plan), *rivals], camera_in_plan.pose.yaw
+    headings = first_heading + HEADING_STEP * np.arange(HEADINGS)
+    positions, directions = [], []
+    for weight, place in places:
+        pose, covariance = place.widened(CELL_M / 2, HEADING_STEP / 2)
+        offsets = grid.xy - upload(np.array(pose[:2]), grid.device)
+        information = upload(np.linalg.inv(covariance[:2, :2]), grid.device)
+        position = (-0.5 * (offsets @ information * offsets).sum(1)).exp() * (grid.prior > 0)
+        direction = np.exp(-0.5 * wrap(headings - pose.yaw) ** 2 / covariance[2, 2])
+        positions.append(position / position.sum().clamp(min=1e-30))
+        directions.append(weight * direction / direction.sum())
+    of_cells = torch.stack(positions, 1)
+    of_blocks = of_cells.view(-1, BLOCK_CELLS, len(places)).sum(1)
+    where = Places.likeliest(grid, of_blocks.sum(1))
+    weights = where.joined(of_cells[where.cells], of_blocks) @ upload(
+        np.array(directions), grid.device
+    )
+    return Volume.of(where, weights, first_heading)
+
+
+def weighed(belief: Volume, scores: torch.Tensor, power: float) -> tuple[Volume, torch.Tensor]:
+    """The belief after rays with these `scores`, which it takes over, and their log evidence."""
+    weights = scores.mul_(power).exp_().mul_(belief.probability)
+    log_evidence = weights.sum().log()
+    return Volume.of(belief.places, weights, belief.first_heading), log_evidence
+
+
+def with_kidnapping(belief: Volume, chance: float) -> Volume:
+    """The robot may have been put down anywhere that is watched. Takes `belief` over."""
+    prior = belief.places.prior
+    weights = belief.probability.add_(prior[:, None] * (chance / HEADINGS / prior.sum()))
+    return Volume.of(belief.places, weights, belief.first_heading)
 
 
 def propagated(
@@ -75,14 +98,9 @@ def propagated(
     driven = min(math.hypot(pose.x, pose.y) / CELL_M, 1)
     weights *= belief.places.sampled(grid.prior)[:, None] ** driven
     escape = model.kidnap_chance_out_of_sight if widened else model.kidnap_chance
-    return _with_escape(belief.places, weights, wrap(belief.first_heading + pose.yaw), escape)
-
-
-def _with_escape(
-    places: Places, weights: torch.Tensor, first_heading: float, chance: float
-) -> Volume:
-    weights += places.prior[:, None] * (chance / HEADINGS / places.prior.sum())
-    return Volume.of(places, weights, first_heading)
+    return with_kidnapping(
+        Volume(belief.places, weights, wrap(belief.first_heading + pose.yaw)), escape
+    )
 
 
 def _along_one_axis(

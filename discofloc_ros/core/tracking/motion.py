@@ -7,7 +7,7 @@ import math
 import numpy as np
 
 from discofloc_ros.core.constants import FITTED, Evidence, MotionModel
-from discofloc_ros.core.geometry.pose import Pose, UncertainPose
+from discofloc_ros.core.geometry.pose import MAX_STEP_M, Pose, UncertainPose
 from discofloc_ros.core.measurement import Measurement
 from discofloc_ros.core.settings import Settings
 
@@ -25,14 +25,25 @@ def odometry_step(
     return UncertainPose(step, noise.seen_from(Pose(yaw=math.atan2(step.y, step.x))).covariance)
 
 
+def base_step(
+    before: Measurement, now: Measurement, settings: Settings, model: MotionModel
+) -> UncertainPose:
+    """The base now, in the base at the last update."""
+    return _doubted(odometry_step(before.base_reckoned, now.base_reckoned, settings, model), now)
+
+
 def camera_step(
     before: Measurement, now: Measurement, settings: Settings, model: MotionModel
 ) -> UncertainPose:
-    """The camera now, in the camera before."""
-    step = odometry_step(before.base_in_odom, now.base_in_odom, settings, model)
+    """The camera now, in the camera at the last update."""
+    step = odometry_step(before.base_reckoned, now.base_reckoned, settings, model)
     step = step.then(now.camera_in_base).seen_from(before.camera_in_base.inverse())
     seen = now.depths.parallax.step if now.depths else None
-    return step if seen is None else corrected_by_sight(step, seen, model)
+    return _doubted(step if seen is None else corrected_by_sight(step, seen, model), now)
+
+
+def _doubted(step: UncertainPose, now: Measurement) -> UncertainPose:
+    return step.widened(min(now.doubt.sigma_m, MAX_STEP_M), min(now.doubt.sigma_rad, math.pi))
 
 
 def novelty(step: Pose, evidence: Evidence) -> float:

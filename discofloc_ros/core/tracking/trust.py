@@ -12,21 +12,36 @@ from dataclasses import dataclass
 import numpy as np
 
 from discofloc_ros.core.constants import FITTED, TrustRules
-from discofloc_ros.core.geometry.pose import UncertainPose
-from discofloc_ros.core.tracking.hypothesis import LogRatio
+from discofloc_ros.core.tracking.hypothesis import Hypothesis, LogRatio
+from discofloc_ros.core.trouble import Trouble
 
 
 @dataclass
 class Trust:
-    """The record of one place, for as long as it is tracked."""
+    """The record of one place, for as long as it is tracked. `trouble` is why it is not trusted.
+
+    A place that has proven itself needs no second proof after a passing doubt.
+    """
 
     rules: TrustRules = FITTED.trust
-    localized: bool = False
+    trouble: Trouble | None = Trouble.SEARCHING
     suspicion: float = 1.0
     cusum_nats: float = 0.0
+    mirror_lead_nats: float = 0.0
     _evidence_nats: float = 0.0
     _recent: LogRatio = LogRatio()
     _has_led: bool = False
+    _proven: bool = False
+    _probation_nats: float = 0.0
+
+    @classmethod
+    def given(cls, rules: TrustRules = FITTED.trust) -> Trust:
+        """Of a place that is believed until the images speak against it."""
+        return cls(rules, None, cusum_nats=rules.cusum_head_start_nats, _proven=True)
+
+    @property
+    def localized(self) -> bool:
+        return self.trouble is None
 
     def note(self, ratio: LogRatio) -> None:
         rules, (observed, expected) = self.rules, ratio
@@ -35,27 +50,55 @@ class Trust:
             kept * self._recent.observed + observed, kept * self._recent.expected + expected
         )
         self._evidence_nats += expected
+        self._probation_nats -= expected
         cusum_nats = self.cusum_nats + rules.poor_agreement * expected - observed
         self.cusum_nats = min(max(0, cusum_nats), rules.cusum_limit_nats)
 
-    def judge(self, place: UncertainPose, mass: float, near_mass: float) -> None:
+    def interrupt(self) -> None:
+        """The robot may have been carried, so the place must agree with some new images."""
+        self.trouble, self._recent = Trouble.VIEW_CHANGED, LogRatio()
+        self._probation_nats = self.rules.probation_nats
+
+    def judge(self, hypothesis: Hypothesis, mass: float, near_mass: float) -> None:
         """`mass` is the belief's probability around the place, and `near_mass` that within 1 m."""
-        rules, sigma_m = self.rules, place.sigma_m
+        rules = self.rules
         lasted = self._evidence_nats / (rules.evidence_needed_nats * self.suspicion)
         self._has_led |= (
             mass > rules.leading_mass and self._evidence_nats > rules.evidence_needed_nats / 2
         )
-        if self.localized:
-            holds = mass > rules.lost_mass and sigma_m < rules.vague_sigma_m
-            self.localized = holds and self.cusum_nats < rules.cusum_limit_nats
-            if self.localized and lasted > 3:
-                self.suspicion = 1.0
-            return
         needed = np.interp(lasted, (1, 3), (rules.agreement_needed, rules.agreement_needed_later))
         agrees = self._recent.observed > needed * self._recent.expected and self.cusum_nats < 1
-        wins = mass > rules.winning_mass and near_mass > rules.winning_near_mass
-        self.localized = bool(wins and sigma_m < rules.sharp_sigma_m and lasted > 1 and agrees)
+        most_scale_error = rules.scale_error_to_end if self._proven else rules.scale_error_to_begin
+        most_lead = (
+            rules.mirror_lead_to_end_nats if self.localized else rules.mirror_lead_to_begin_nats
+        )
+        if self.mirror_lead_nats > most_lead:
+            self.trouble = Trouble.MIRRORED if lasted > 1 else self.trouble or Trouble.MIRRORED
+        elif abs(hypothesis.log_scale) > most_scale_error:
+            self.trouble, self._proven = Trouble.SCALE, False
+        elif self.cusum_nats >= rules.cusum_limit_nats and self._proven:
+            self.trouble, self._proven = Trouble.MISMATCH, False
+        elif self.localized:
+            holds = mass > rules.lost_mass and near_mass > rules.lost_near_mass
+            self.trouble, self._proven = None if holds else Trouble.AMBIGUOUS, holds or lasted > 1
+            self.suspicion = 1.0 if lasted > 3 else self.suspicion
+        elif self._proven:
+            leads = mass > rules.winning_near_mass and near_mass > rules.resuming_near_mass
+            if (
+                leads
+                and self._probation_nats <= 0
+                and (agrees or self.trouble is Trouble.AMBIGUOUS)
+            ):
+                self.trouble = None
+        elif (
+            near_mass > rules.winning_near_mass
+            and agrees
+            and lasted > 1
+            and self._probation_nats <= 0
+        ):
+            self.trouble, self._proven = None, True
 
     def for_another_place(self) -> Trust:
         step = self.rules.suspicion_step if self._has_led else 1
-        return Trust(self.rules, suspicion=min(self.suspicion * step, self.rules.most_suspicion))
+        suspicion = min(self.suspicion * step, self.rules.most_suspicion)
+        return Trust(self.rules, self.trouble or Trouble.AMBIGUOUS, suspicion)

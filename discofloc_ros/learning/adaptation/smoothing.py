@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from discofloc_ros.core.errors import InputError
-from discofloc_ros.core.geometry.pose import NO_STEP, Pose, UncertainPose, wrap
+from discofloc_ros.core.geometry.pose import NEAR_M, NO_STEP, Pose, UncertainPose, wrap
 from discofloc_ros.core.matching.ray_table import RayTable
 from discofloc_ros.core.tracking.hypothesis import Hypothesis, Observation
 from discofloc_ros.core.tracking.trust import Trust
@@ -91,10 +91,8 @@ def _backwards(
     keyframes: Sequence[Keyframe], indices: range, table: RayTable
 ) -> dict[int, Hypothesis]:
     """Ends at the last keyframe with which the images still agreed."""
-    hypothesis, trust = (
-        Hypothesis.starting_at(keyframes[indices[0]].camera_in_plan),
-        Trust(localized=True),
-    )
+    hypothesis = Hypothesis.starting_at(keyframes[indices[0]].camera_in_plan)
+    trust = replace(Trust.given(), cusum_nats=0.0)
     agreed, doubtful = {indices[0]: hypothesis}, {}
     for later, index in itertools.pairwise(indices):
         if not keyframes[later].continues:
@@ -107,8 +105,8 @@ def _backwards(
             Observation(back, keyframes[index].observation.rays, weight), table
         )
         trust.note(hypothesis.log_ratio)
-        trust.judge(hypothesis.camera_in_plan, mass=1.0, near_mass=1.0)
-        if not trust.localized:
+        trust.judge(hypothesis, mass=1.0, near_mass=1.0)
+        if not trust.localized or hypothesis.camera_in_plan.sigma_m > NEAR_M:
             return dict(list(agreed.items())[:-_BEFORE_A_LOSS])
         if trust.cusum_nats == 0:
             agreed.update(doubtful)

@@ -15,8 +15,8 @@ from discofloc_ros.core.frame import Frame
 from discofloc_ros.core.geometry.pose import Pose, UncertainPose
 from discofloc_ros.core.localizer import Localizer
 from discofloc_ros.core.matching.ray_table import RayTable
+from discofloc_ros.core.odometry.parallax import Parallax
 from discofloc_ros.core.perception.model import Model
-from discofloc_ros.core.perception.parallax import Parallax
 from discofloc_ros.core.perception.prediction import Prediction, network_input
 from discofloc_ros.core.perception.upright import View
 from discofloc_ros.core.settings import Settings
@@ -90,7 +90,7 @@ def survey(
         localizer.process(frame)
         if not (update := localizer.update) or not (depths := update.measurement.depths):
             continue
-        if len(drive.keyframes) % stride == 0:
+        if depths.prediction and len(drive.keyframes) % stride == 0:
             drive.pictures[len(drive.keyframes)] = Picture(*predictor.last, depths.parallax)
         if len(drive.pictures) > MAX_PICTURES:
             stride *= 2

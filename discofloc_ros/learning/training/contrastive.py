@@ -8,7 +8,7 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from discofloc_ros.core.matching.crops import mirrored_fans
+from discofloc_ros.core.matching.crops import mirrored_scans
 from discofloc_ros.core.perception.model import Heads
 from discofloc_ros.core.perception.rrp import RAYS
 
@@ -35,7 +35,7 @@ class CandidateSets(NamedTuple):
 def varied(sets: CandidateSets) -> CandidateSets:
     """Of scans: half mirrored, with few patches and channels. Else it is soon known by heart."""
     features, crops = sets.features.float(), sets.crops.float()
-    features[::2, -RAYS:], crops[::2] = features[::2, -RAYS:].flip(1), mirrored_fans(crops[::2])
+    features[::2, -RAYS:], crops[::2] = features[::2, -RAYS:].flip(1), mirrored_scans(crops[::2])
     patches = features.shape[1] - RAYS
     kept = features[:, torch.randperm(patches)[: round(_PATCHES_KEPT * patches)]]
     channels = functional.dropout(torch.ones_like(features[:, :1]), _CHANNELS_DROPPED)

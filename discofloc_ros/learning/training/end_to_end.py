@@ -9,7 +9,7 @@ import torch
 from torch.nn import functional
 
 from discofloc_ros.core.device import upload
-from discofloc_ros.core.matching.crops import mirrored_fans
+from discofloc_ros.core.matching.crops import mirrored_scans
 from discofloc_ros.core.perception.backbone import Backbone
 from discofloc_ros.core.perception.model import Heads
 from discofloc_ros.learning.training import columns
@@ -59,7 +59,7 @@ class EndToEndLoss:
         on_laser_map = (torch.rand(len(views)) < 1 / 3) * (self._scans.shape[1] - 1)
         scans = self._scans[upload(views, device), upload(on_laser_map, device)].float()
 
-        images[::2], scans[::2] = images[::2].flip(2), mirrored_fans(scans[::2])
+        images[::2], scans[::2] = images[::2].flip(2), mirrored_scans(scans[::2])
         for column, mirrored in zip(labels, labels.mirrored(), strict=True):
             column[::2] = mirrored[::2]
         log_scale = _WORLD_SCALE_SIGMA * torch.randn(len(scans), device=device)

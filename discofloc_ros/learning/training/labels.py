@@ -11,7 +11,7 @@ import torch
 from torch.nn import functional
 
 from discofloc_ros.core.geometry.floor_plan import FloorPlan
-from discofloc_ros.core.matching.crops import FanCropper
+from discofloc_ros.core.matching.crops import ScanCropper
 from discofloc_ros.core.perception.rrp import MAP_KINDS, RAYS
 from discofloc_ros.core.perception.upright import View
 
@@ -65,7 +65,7 @@ def label(
     """
     views = (View.of_extent(row, DENSE_SIZE[::-1]) for row in extent.tolist())
     angles = torch.from_numpy(np.stack([view.column_angles(RAYS) for view in views])).float()
-    sights = [FanCropper(plan).look(camera_in_plan, angles) for plan in plans]
+    sights = [ScanCropper(plan).look(camera_in_plan, angles) for plan in plans]
     rays_m = torch.stack([ranges_m * angles.cos() for ranges_m, _ in sights], 1).clamp(min=0.05)
     rays_m = rays_m.expand(-1, MAP_KINDS, -1).contiguous()
 

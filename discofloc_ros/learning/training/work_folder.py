@@ -16,7 +16,7 @@ from tqdm import tqdm
 
 from discofloc_ros.core.errors import InputError
 from discofloc_ros.core.geometry.floor_plan import FloorPlan
-from discofloc_ros.core.matching.crops import FanCropper
+from discofloc_ros.core.matching.crops import ScanCropper
 from discofloc_ros.core.perception.model import Model
 from discofloc_ros.core.perception.model_config import ModelConfig
 from discofloc_ros.io.atomic import write_atomically
@@ -75,7 +75,7 @@ def write_views(
     near = torch.from_numpy(camera_in_plan + errors)
     tensors = {
         "image": torch.from_numpy(image),
-        "scans": torch.stack([FanCropper(plan)(near) for plan in plans], 1).half(),
+        "scans": torch.stack([ScanCropper(plan)(near) for plan in plans], 1).half(),
         "occupancy": torch.from_numpy(np.stack([plan.occupancy for plan in plans])),
         "resolution_m": torch.tensor([plans[0].resolution_m]),
     }

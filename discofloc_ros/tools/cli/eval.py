@@ -22,8 +22,9 @@ from discofloc_ros.tools.cli import options
 from discofloc_ros.tools.evaluation import report
 from discofloc_ros.tools.evaluation.disturbances import DISTURBANCES, disturbed
 from discofloc_ros.tools.evaluation.metrics import Metrics, pooled
-from discofloc_ros.tools.evaluation.protocol import MEASURES, Subject, evaluate
+from discofloc_ros.tools.evaluation.protocol import MEASURES, evaluate
 from discofloc_ros.tools.evaluation.runs import measure
+from discofloc_ros.tools.evaluation.trials import Subject
 
 _USUAL = "recall", "success", "tracking"
 

@@ -3,25 +3,25 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from discofloc_ros.core.geometry.pose import NEAR_M, NEAR_RAD, Pose
+from discofloc_ros.core.geometry.pose import NEAR_M, NEAR_RAD
 from discofloc_ros.learning.share import Share
 from discofloc_ros.tools.evaluation.trials import Trial
 
 SETTLED_IMAGES = 20
 _CHI_SQUARE_95 = 5.991
 
-Truth = Mapping[int, Pose]
 Metrics = dict[str, Share | float]
 
 
 class Errors(NamedTuple):
     """Each (images,), for the images whose true pose is known. `image` counts from the run's
-    first image, and `chi_square` is the position's squared Mahalanobis distance.
+    first image, `chi_square` is the position's squared Mahalanobis distance, and `travel_m` is how
+    far the robot really went since the image before.
     """
 
     image: np.ndarray
@@ -29,35 +29,44 @@ class Errors(NamedTuple):
     radians: np.ndarray
     localized: np.ndarray
     chi_square: np.ndarray
+    travel_m: np.ndarray
 
     @classmethod
-    def of(cls, trial: Trial, truth: Truth) -> Errors:
-        rows = []
+    def of(cls, trial: Trial) -> Errors:
+        rows, truth, before = [], trial.subject.truth, -1
         for number, estimate in zip(trial.numbers, trial.estimates, strict=True):
             if (true := truth.get(number)) is not None:
                 pose, covariance = estimate.base_in_map
                 offset = np.subtract(pose, true)[:2]
                 chi_square = offset @ np.linalg.solve(covariance[:2, :2], offset)
                 off = math.hypot(*offset), pose.angle_to(true)
-                rows.append((number - trial.run.numbers[0], *off, estimate.localized, chi_square))
-        image, metres, radians, localized, chi_square = np.array(rows, float).reshape(-1, 5).T
-        return cls(image, metres, radians, localized > 0, chi_square)
+                travel_m = true.travel_to(truth.get(before, true)) if before == number - 1 else 0
+                image = number - trial.run.numbers[0]
+                rows.append((image, *off, estimate.localized, chi_square, travel_m))
+            before = number
+        errors = cls(*np.array(rows, float).reshape(-1, len(cls._fields)).T)
+        return errors._replace(localized=errors.localized > 0)
 
     @property
     def near(self) -> np.ndarray:
         return (self.metres <= NEAR_M) & (self.radians <= NEAR_RAD)
+
+    @property
+    def wrong_m(self) -> float:
+        return float(self.travel_m[self.localized & ~self.near].sum())
 
     def between(self, first: int, end: float = math.inf) -> Errors:
         return Errors(*(column[(first <= self.image) & (self.image < end)] for column in self))
 
 
 def pooled(runs: Sequence[Metrics]) -> Metrics:
-    """Counts add up; of the other metrics, the median run's."""
-    columns = {name: [metrics[name] for metrics in runs] for name in runs[0]}
+    """Counts add up, and the worst stays the worst; of the other metrics, the median run's."""
+    names = dict.fromkeys(name for metrics in runs for name in metrics)
+    columns = {name: [metrics[name] for metrics in runs if name in metrics] for name in names}
     return {
         name: Share(*np.sum(values, axis=0).tolist())
         if isinstance(values[0], Share)
-        else float(np.median(values))
+        else float((np.max if "worst" in name else np.median)(values))
         for name, values in columns.items()
     }
 
@@ -76,15 +85,18 @@ def success(windows: Sequence[Errors], lengths: Sequence[int]) -> Metrics:
         known = [end for end in ends if len(end.image)]
         metrics[f"success@{length}"] = Share.among(end.near.all() for end in known)
         metrics[f"localized@{length}"] = Share.among(end.localized[-1] for end in known)
-    marked = (metres for window in windows for metres in window.metres[window.localized])
-    return metrics | {"false_fixes": Share.among(metres > NEAR_M for metres in marked)}
+    return metrics | {"false_fixes": false_fixes(windows)}
+
+
+def false_fixes(runs: Sequence[Errors]) -> Share:
+    return Share.among(not near for run in runs for near in run.near[run.localized])
 
 
 def tracking(errors: Errors) -> Metrics:
     return {
         "tracking_rmse_m": float(np.sqrt(np.mean(errors.metres**2))),
         "tracking_worst_m": float(errors.metres.max()),
-        "tracking_localized": Share.among(errors.localized),
+        "availability": Share.among(errors.localized),
         "coverage": Share.among(errors.chi_square <= _CHI_SQUARE_95),
     }
 

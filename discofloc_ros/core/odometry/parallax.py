@@ -13,7 +13,7 @@ import cv2
 import numpy as np
 
 from discofloc_ros.core.geometry.pose import Pose, wrap
-from discofloc_ros.core.perception.tracks import Tracks, turn_in_optical
+from discofloc_ros.core.odometry.tracks import Tracks, turn_in_optical
 
 _MIN_TRACKS = 12
 _PIXEL_NOISE = 0.35
@@ -42,10 +42,11 @@ def triangulate(tracks: Tracks, since: Pose | None = None) -> Parallax:
     `since` is the odometry pose of the keyframe from which the step is wanted.
     """
     history = tracks.history
+    assert tracks.image is not None
     if len(tracks.keyframes) < 2 or np.isfinite(history[:, -2, 0]).sum() < _MIN_TRACKS:
         return Parallax()
     tangents = history[np.isfinite(history[:, -2, 0])]
-    bundle = _Bundle(tangents, tracks.keyframes, _PIXEL_NOISE / tracks.view.focal_px)
+    bundle = _Bundle(tangents, tracks.keyframes, _PIXEL_NOISE / tracks.image.view.focal_px)
     for outlier_scale in _OUTLIER_SCALES:
         bundle.improve(outlier_scale)
 

@@ -17,9 +17,9 @@ from discofloc_ros.core.perception.embedding import Gist
 from discofloc_ros.core.perception.model_config import ModelConfig
 from discofloc_ros.core.perception.rrp import RAYS
 
-FAN_DIRECTIONS, FAN_CHANNELS = 72, 8
+SCAN_DIRECTIONS, SCAN_CHANNELS = 72, 8
 # From straight behind, clockwise: the middle ones run from left to right, as an image does.
-FAN_ANGLES = math.pi - math.tau / FAN_DIRECTIONS * torch.arange(FAN_DIRECTIONS)
+SCAN_ANGLES = math.pi - math.tau / SCAN_DIRECTIONS * torch.arange(SCAN_DIRECTIONS)
 _AHEAD = slice(25, 48)
 _PER_DIRECTION, _PER_PLACE, _WIDTH = 24, 48, 48
 
@@ -35,7 +35,7 @@ class ScanImageEncoder(nn.Module):
         self.rays = nn.Sequential(
             nn.Dropout(0.1), nn.Linear(width, width), nn.GELU(), nn.Linear(width, _PER_DIRECTION)
         )
-        keep(self, _tangents=FAN_ANGLES[_AHEAD].tan(), _columns=torch.arange(RAYS).float())
+        keep(self, _tangents=SCAN_ANGLES[_AHEAD].tan(), _columns=torch.arange(RAYS).float())
 
     def forward(
         self, cls_token: torch.Tensor, features: torch.Tensor, extent: torch.Tensor
@@ -52,7 +52,7 @@ class ScanImageEncoder(nn.Module):
 class ScanEncoder(nn.Module):
     def __init__(self) -> None:
         super().__init__()
-        self.first = nn.Linear(3 * FAN_CHANNELS, _WIDTH)
+        self.first = nn.Linear(3 * SCAN_CHANNELS, _WIDTH)
         self.blocks = nn.ModuleList(nn.Linear(3 * _WIDTH, _WIDTH) for _ in range(3))
         self.place = nn.Sequential(
             nn.Linear(8 * _WIDTH, 128), nn.GELU(), nn.Linear(128, _PER_PLACE + _WIDTH)
@@ -62,7 +62,7 @@ class ScanEncoder(nn.Module):
         )
 
     def forward(self, scans: torch.Tensor) -> torch.Tensor:
-        """(batch, FAN_CHANNELS, FAN_DIRECTIONS) to (batch, embedding)."""
+        """(batch, SCAN_CHANNELS, SCAN_DIRECTIONS) to (batch, embedding)."""
         ring = self.first(_with_neighbours(scans.transpose(1, 2), 1))
         for level, block in enumerate(self.blocks):
             ring = ring + block(_with_neighbours(functional.gelu(ring), 2**level))
