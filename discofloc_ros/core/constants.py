@@ -138,7 +138,7 @@ class TrustRules:
     # The same for how much better the map's mirror image explains the images.
     mirror_lead_to_begin_nats: float = 2.0
     mirror_lead_to_end_nats: float = 4.5
-    evidence_needed_nats: float = 35.0
+    evidence_needed_nats: float = 45.0
     # The share of the expected ratio that a place must reach; less once it has lasted three
     # times as long. It is averaged over `agreement_memory_nats`.
     agreement_needed: float = 0.92
