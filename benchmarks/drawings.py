@@ -1,6 +1,6 @@
 """`discofloc plan` on 20 generated drawings, each as a PDF, a DXF and a noisy scan.
 
-Usage, in the tests' venv: PYTHONPATH=. python benchmarks/drawings.py DIR
+Usage, in the tests' venv: python -m benchmarks.drawings DIR
 """
 
 from __future__ import annotations

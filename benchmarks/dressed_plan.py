@@ -1,7 +1,7 @@
 """Dresses a clean map as an architect's PDF at 1:100, and takes that through `discofloc plan`.
 
 The map's walls must run along its axes. Compare the two maps with `discofloc eval`.
-Usage, in the tests' venv: PYTHONPATH=. python benchmarks/dressed_plan.py MAP DIR [WALL_FILL]
+Usage, in the tests' venv: python -m benchmarks.dressed_plan MAP DIR [WALL_FILL]
 """
 
 from __future__ import annotations

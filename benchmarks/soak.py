@@ -3,7 +3,7 @@
 The demo drive is played to and fro at four images a second, each repeated to fill 30 Hz. Its
 building stands on a floor of AREA m². Both probability maps have a reader, and after a minute an
 edited map arrives.
-Usage, in the tests' venv: PYTHONPATH=. python benchmarks/soak.py MINUTES AREA
+Usage, in the tests' venv: python -m benchmarks.soak MINUTES AREA
 """
 
 from __future__ import annotations
