@@ -11,6 +11,7 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from discofloc_ros.core.errors import InputError
+from discofloc_ros.core.geometry import range_bins
 from discofloc_ros.core.geometry.pose import Pose, UncertainPose
 from discofloc_ros.core.localizer import Localizer
 from discofloc_ros.core.matching.crops import ScanCropper
@@ -56,7 +57,9 @@ def exported(tmp_path_factory):
 
 def assert_predicts_alike(found, expected, frame, tolerance):
     found, expected = found.predict(frame), expected.predict(frame)
-    ranges_m = [fuse(p.view, p, Parallax()).ranges_m() for p in (found, expected)]
+    # The mean, since the peak of a flat distribution jumps by a whole bin at the least change.
+    rays = [fuse(p.view, p, Parallax()).probability() for p in (found, expected)]
+    ranges_m = [np.exp(probability @ range_bins.LOG_CENTRES) for probability in rays]
     assert ranges_m[0] == pytest.approx(ranges_m[1], rel=tolerance)
     for name in ("log_depth", "on_map", "scale_sigma"):
         assert getattr(found, name) == pytest.approx(getattr(expected, name), abs=tolerance)
