@@ -62,9 +62,9 @@ def png(pdf):
     return pdf.with_suffix(".png")
 
 
-def assert_clean(draft, made, draft_in_map):
+def assert_clean(draft, made, draft_in_map, but=""):
     for name, (hits, of) in scores(draft, made, draft_in_map).items():
-        assert hits / of >= 0.93, name
+        assert name == but or hits / of >= 0.93, name
 
 
 def assert_alike(made, expected):
@@ -147,7 +147,14 @@ def test_layers_are_chosen_in_any_case_and_an_unknown_one_lists_them(plan, draft
     layers = {role: role.upper() for role in ("wall", "window", "furniture")}
     write_dxf(dxf := tmp_path / "a.dxf", draft, layers=layers)
     made = plan(dxf, "--layers", "wall", "Win*", "--keep-all")
-    assert_clean(draft, made, Pose())
+    # Windows may be drawn in the middle of their wall, so the ink is the truth here, not the faces.
+    for role in ("wall", "window"):
+        inked = [mark for mark in draft.marks if mark.role == role and mark.grey < 128]
+        lines = [line for mark in inked for line in mark.lines]
+        middles = np.concatenate([(line[1:] + line[:-1]) / 2 for line in lines])
+        in_plan = made.plan_in_map.inverse().apply(middles)
+        assert np.mean(made.sample(made.wall_distance_m, in_plan) < 0.075) >= 0.93, role
+    assert_clean(draft, made, Pose(), but="wall kept")
     assert "FURNITURE" in plan(dxf, "--layers", "masonry")
 
 

@@ -73,7 +73,9 @@ class Trust:
             rules.mirror_lead_to_end_nats if self.localized else rules.mirror_lead_to_begin_nats
         )
         if self.mirror_lead_nats > most_lead:
-            self.trouble = Trouble.MIRRORED if lasted > 1 else self.trouble or Trouble.MIRRORED
+            # Early in a search the lead wanders, and the user need not hear of it.
+            is_clear = lasted > 1 or self.mirror_lead_nats > 2 * rules.mirror_lead_to_end_nats
+            self.trouble = Trouble.MIRRORED if is_clear else self.trouble or Trouble.MIRRORED
         elif abs(hypothesis.log_scale) > most_scale_error:
             self.trouble, self._proven = Trouble.SCALE, False
         elif self.cusum_nats >= rules.cusum_limit_nats and self._proven:
