@@ -80,6 +80,8 @@
     update_min_d: 0.25
     # Radians turned between updates
     update_min_a: 0.2
+    # Take the motion from the images alone, and ignore the wheels
+    visual_odometry: false
     # Measure distances from tracked corners too
     use_parallax: true
     # Hold the wheels against the images, and ignore images that show nothing

@@ -12,13 +12,17 @@ from discofloc_ros.core.geometry.pose import Pose
 
 @dataclass(frozen=True)
 class Frame:
-    """`image` is RGB bytes (height, width, 3). `base_in_odom` is at the instant of the image."""
+    """`image` is RGB bytes (height, width, 3). `base_in_odom` is at the instant of the image.
+
+    A `hand_held` camera sways, so visual odometry finds its tilt and refines its focal length.
+    """
 
     image: np.ndarray
     camera: Camera
     mount: Mount
     base_in_odom: Pose = Pose()
     stamp_s: float = 0.0
+    hand_held: bool = False
 
     @property
     def camera_in_odom(self) -> Pose:

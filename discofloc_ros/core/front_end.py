@@ -12,6 +12,7 @@ from discofloc_ros.core.geometry.pose import Pose
 from discofloc_ros.core.measurement import Depths, Measurement
 from discofloc_ros.core.odometry.odometer import Odometer
 from discofloc_ros.core.odometry.parallax import Parallax
+from discofloc_ros.core.odometry.visual_odometer import VisualOdometer
 from discofloc_ros.core.perception.prediction import Prediction, Predictor
 from discofloc_ros.core.settings import Settings
 from discofloc_ros.core.timing import stage
@@ -21,14 +22,26 @@ class FrontEnd:
     """Follows the camera through every image, and decides which images are worth the networks."""
 
     def __init__(self, predictor: Predictor | None, settings: Settings) -> None:
+        if settings.visual_odometry and predictor is None:
+            raise InputError("visual odometry needs the network, which gives it its scale")
         self._predictor, self._settings = predictor, settings
         self._tracking = settings.use_parallax or settings.check_odometry
         self.reset()
 
     def reset(self) -> None:
-        self._odometer = Odometer(self._settings.check_odometry)
+        settings = self._settings
+        self._odometer: Odometer | VisualOdometer = (
+            VisualOdometer(omni="Omni" in settings.robot_model_type)
+            if settings.visual_odometry
+            else Odometer(settings.check_odometry)
+        )
         self._updated: Measurement | None = None
         self._update_requested = False
+
+    @property
+    def frame(self) -> Frame:
+        """The newest that was followed, with what visual odometry has made of its pose and tilt."""
+        return self._odometer.frame
 
     def request_update(self) -> None:
         self._update_requested = True
@@ -41,7 +54,7 @@ class FrontEnd:
 
     def measure(self, frame: Frame) -> Measurement:
         self.follow(frame)
-        odometer = self._odometer
+        odometer, frame = self._odometer, self.frame
         poses = frame.base_in_odom, frame.mount.camera_in_base, odometer.camera
         doubts = odometer.doubt, odometer.blind_m, odometer.trouble
         measurement = Measurement(*poses, None, *doubts)

@@ -13,8 +13,10 @@ from discofloc_ros.core.front_end import FrontEnd
 from discofloc_ros.core.geometry.pose import Pose, UncertainPose
 from discofloc_ros.core.matching.grid import Grid
 from discofloc_ros.core.matching.ray_table import RayTable
+from discofloc_ros.core.odometry.visual_constants import constants_for
 from discofloc_ros.core.perception.prediction import Predictor
 from discofloc_ros.core.settings import Settings
+from discofloc_ros.core.summary import Summary
 from discofloc_ros.core.trouble import Trouble
 
 _FORGOTTEN_S = 30.0
@@ -29,8 +31,9 @@ class Localizer:
     ) -> None:
         self._predictor, self._settings = predictor, settings or Settings()
         self._front_end = FrontEnd(predictor, self._settings)
-        self._estimator = Estimator(table, predictor, self._settings)
+        self._estimator = Estimator(table, predictor, self._settings, constants_for(self._settings))
         self._last_seen_s: dict[Trouble, float] = {}
+        self.summary = Summary()
         self.update: Update | None = None
         """The update that the last call of `process` made, if one was due."""
 
@@ -38,6 +41,11 @@ class Localizer:
     def last(self) -> Update:
         """The newest update."""
         return self._estimator.last
+
+    @property
+    def frame(self) -> Frame:
+        """The newest frame. Under visual odometry, its `base_in_odom` is what the images gave."""
+        return self._front_end.frame
 
     def reset(
         self, base_in_map: Pose | UncertainPose | None = None, base_in_odom: Pose | None = None
@@ -50,6 +58,7 @@ class Localizer:
             base_in_map = UncertainPose(base_in_map, np.zeros((3, 3)))
         self._estimator.reset(base_in_map, base_in_odom)
         self._front_end.reset()
+        self.summary = Summary()
 
     def process(self, frame: Frame) -> Estimate:
         """The pose at this frame. The networks run only if the robot has moved enough."""
@@ -61,6 +70,7 @@ class Localizer:
             self._front_end.request_update()
             raise
         self.update = self.last if measurement.depths else None
+        self.summary.note(measurement.base_reckoned, estimate.localized, estimate.trouble)
         self._mention(estimate.trouble, frame.stamp_s)
         return estimate
 

@@ -24,6 +24,9 @@ class Settings(BaseModel):
         0.25, ge=0, le=2, description="Metres along either odometry axis between updates"
     )
     update_min_a: float = Field(0.2, ge=0, le=3.2, description="Radians turned between updates")
+    visual_odometry: bool = Field(
+        False, description="Take the motion from the images alone, and ignore the wheels"
+    )
     use_parallax: bool = Field(True, description="Measure distances from tracked corners too")
     check_odometry: bool = Field(
         True, description="Hold the wheels against the images, and ignore images that show nothing"

@@ -12,6 +12,9 @@ class Trouble(Enum):
     VIEW_CHANGED = (
         "the view changed all at once: the robot was carried, or something blocks the camera"
     )
+    UNTRACKED = (
+        "the images cannot be followed: turn more slowly, and keep the camera off bare walls"
+    )
     PUSHED = (
         "the images move while the wheels do not: the robot is pushed or carried, or its "
         "odometry has stopped"

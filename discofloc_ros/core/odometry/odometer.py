@@ -75,6 +75,11 @@ class Odometer:
         self.trouble: Trouble | None = None
 
     @property
+    def frame(self) -> Frame:
+        assert self._frame is not None
+        return self._frame
+
+    @property
     def view(self) -> View | None:
         return self._image.view if self._image else None
 

@@ -19,7 +19,7 @@ _MIN_TRACKS = 12
 _PIXEL_NOISE = 0.35
 _OUTLIER_SCALES = (24.0, 12.0, 6.0, 3.0, 2.0, 2.0)
 _MAX_RESIDUAL = 2.0
-_MAX_SIGMA = 0.3
+MAX_SIGMA = 0.3
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ def triangulate(tracks: Tracks, since: Pose | None = None) -> Parallax:
     if fitting.sum() < max(_MIN_TRACKS, 0.3 * len(fitting)):
         return Parallax()
     sigma = bundle.inverse_depth_sigma / np.maximum(bundle.inverse_depth, 1e-6)
-    known = fitting & (sigma < _MAX_SIGMA)
+    known = fitting & (sigma < MAX_SIGMA)
     points = bundle.rays[known] / bundle.inverse_depth[known, None]
     older = {pose: index for index, pose in enumerate(tracks.keyframes[:-1])}
     return Parallax(

@@ -73,9 +73,13 @@ def _of_recording(arguments: argparse.Namespace) -> dict[str, Metrics]:
     settings = options.from_fields(arguments, Settings)
     model_settings = options.from_fields(arguments, ModelSettings)
     recording = options.open_recording(arguments)
-    measures = arguments.measures or (_USUAL if recording.has_odometry else _USUAL[:1])
-    if not recording.has_odometry and set(measures) != {"recall"}:
-        raise InputError(f"{recording.path}: has no odometry, so only recall can be measured")
+    has_motion = recording.has_odometry or settings.visual_odometry
+    measures = arguments.measures or (_USUAL if has_motion else _USUAL[:1])
+    if not has_motion and set(measures) != {"recall"}:
+        raise InputError(
+            f"{recording.path}: has no odometry, so only recall can be measured, unless you add "
+            "--visual-odometry true"
+        )
     numbers = select(recording, arguments.frames)
     truth = recording.true_poses(numbers)
     table = options.open_table(arguments.map, model_settings)

@@ -60,7 +60,9 @@ def measure(
 ) -> Iterator[Measured]:
     """A `Source`, once its first three arguments are given."""
     shared = SharedPredictor(predictor) if predictor else None
-    blind = settings.model_copy(update={"use_parallax": False, "check_odometry": False})
+    blind = settings.model_copy(
+        update=dict.fromkeys(["use_parallax", "check_odometry", "visual_odometry"], False)
+    )
     live: dict[Run, tuple[FrontEnd, Staging]] = {}
     for shot in shots:
         live = {

@@ -14,6 +14,7 @@ from discofloc_ros.core.geometry.floor_plan import FloorPlan
 from discofloc_ros.core.geometry.pose import Pose, UncertainPose
 from discofloc_ros.core.matching.grid import Grid
 from discofloc_ros.core.matching.ray_table import RayTable
+from discofloc_ros.core.odometry.visual_constants import constants_for
 from discofloc_ros.core.perception.prediction import Predictor
 from discofloc_ros.core.settings import Settings
 from discofloc_ros.tools.evaluation.faults import Fault
@@ -92,7 +93,10 @@ def play(
 
 
 def _estimator(trial: Trial, predictor: Predictor | None, constants: Constants) -> Estimator:
-    estimator = Estimator(trial.subject.table, predictor, trial.subject.settings, constants)
+    settings = trial.subject.settings
+    if not trial.run.blind:
+        constants = constants_for(settings, constants)
+    estimator = Estimator(trial.subject.table, predictor, settings, constants)
     if trial.start and trial.subject.table.grid.reaches(trial.start):
         estimator.reset(UncertainPose(trial.start, np.zeros((3, 3))))
     return estimator

@@ -1,0 +1,168 @@
+"""Dead reckoning from the images alone, with the same face as the `Odometer` of the wheels."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from discofloc_ros.core.frame import Frame
+from discofloc_ros.core.geometry.pose import Pose
+from discofloc_ros.core.odometry.bundle import Bundle
+from discofloc_ros.core.odometry.gait import DIFFERENTIAL, HAND_HELD, OMNI, foreseeable_s
+from discofloc_ros.core.odometry.image_quality import flaw_of
+from discofloc_ros.core.odometry.keyframe import PLANAR, TILT, YAW, Keyframe, Z
+from discofloc_ros.core.odometry.odometer import Doubt
+from discofloc_ros.core.odometry.parallax import Parallax
+from discofloc_ros.core.odometry.tracks import Flow, GreyImage, Tracks
+from discofloc_ros.core.odometry.window import Window
+from discofloc_ros.core.perception.prediction import Prediction
+from discofloc_ros.core.perception.upright import View
+from discofloc_ros.core.trouble import Trouble
+
+_KEYFRAME_M, _KEYFRAME_RAD, _WORN_SHARE = 0.08, 0.07, 0.5
+_FEWEST_CORNERS, _LEAST_SHARE, _GOOD_SHARE = 6, 0.4, 0.7
+_CORNERS_IN_RESERVE = 30
+# What a step's covariance leaves out: its corners' errors are not independent.
+_OVERCONFIDENCE = 2.0
+_UNSEEN_M_PER_S, _AT_REST_M_PER_S, _BRIEFLY_M = 0.4, 0.08, 0.3
+
+
+class VisualOdometer:
+    """`frame` is the newest one, with the reckoned pose in place of odometry's, which is read only
+    at the first frame. For a hand-held camera it has the estimated tilt and focal length too.
+    """
+
+    frame: Frame
+    camera: Pose
+
+    def __init__(self, omni: bool) -> None:
+        self._gait = OMNI if omni else DIFFERENTIAL
+        self._tracks, self._window = Tracks(), Window()
+        self._image: GreyImage | None = None
+        # The base's step since the newest keyframe, how long that took, and its speeds.
+        self._step, self._elapsed_s, self._speeds = np.zeros(3), 0.0, np.zeros(3)
+        self._variances, self._pending, self._cut = np.zeros(2), np.zeros(2), False
+        self._unkept: tuple[Keyframe, Flow] | None = None
+        self.blind_m, self.flawed, self.wants_update = 0.0, False, False
+        self.trouble: Trouble | None = None
+
+    @property
+    def view(self) -> View | None:
+        return self._image.view if self._image else None
+
+    @property
+    def doubt(self) -> Doubt:
+        sigma_m, sigma_rad = np.sqrt(self._variances + self._pending).tolist()
+        return Doubt(sigma_m, sigma_rad, self._cut)
+
+    @property
+    def is_briefly_blind(self) -> bool:
+        return self.flawed and self.blind_m <= _BRIEFLY_M
+
+    def follow(self, frame: Frame, tracking: bool = True) -> None:
+        last, image = self._image, GreyImage(frame)
+        self._image, self.trouble = image, flaw_of(image.pixels)
+        if last is None:
+            self.flawed = self.trouble is not None
+            return self._begin(frame, image)
+        since_s = foreseeable_s(frame.stamp_s - self.frame.stamp_s)
+        self._elapsed_s += since_s
+        moving = math.hypot(*self._speeds[:2]) + abs(self._speeds[2]) / 2 > _AT_REST_M_PER_S
+        if (moving or self.flawed) and np.array_equal(last.pixels, image.pixels):
+            self.trouble = self.trouble or Trouble.REPEATED
+        self.flawed = self.trouble is not None
+        expected = self._step + self._speeds * since_s
+        flow = self._tracks.find(image, expected[2])
+        if self.flawed:
+            flow = replace(flow, kept=np.zeros_like(flow.kept))
+        keyframe, bundle, seen = self._locate(frame, flow, expected)
+        step = keyframe.step_from(self._window.newest)
+        self._speeds = (step - self._step) / since_s if seen else self._speeds * 0.5**since_s
+        self._step, self._unkept = step, (keyframe, flow)
+        covariance = bundle.covariance * (_OVERCONFIDENCE**2 if seen else 1)
+        self._pending = np.array([covariance.diagonal()[:2].sum(), covariance[YAW, YAW]])
+        self.blind_m = 0.0 if seen else self.blind_m + _UNSEEN_M_PER_S * since_s
+        if not seen:
+            self.trouble = self.trouble or Trouble.UNTRACKED
+        far = math.hypot(*step[:2]) > _KEYFRAME_M or abs(step[2]) > _KEYFRAME_RAD
+        worn = not seen or flow.kept.mean() < _WORN_SHARE
+        if not self.flawed and (far or worn):
+            self._keep()
+            with_depth = np.isfinite(keyframe.depth_m).sum()
+            self.wants_update |= with_depth < min(_CORNERS_IN_RESERVE, len(keyframe.ids) / 2)
+        self._show(frame, keyframe)
+
+    def update(self, prediction: Prediction | None, since: Pose | None) -> Parallax:
+        """Makes the newest image a keyframe, and gives it the network's depths."""
+        if not self.flawed:
+            self._keep()
+        self._variances, self._cut, self.wants_update = -self._pending, False, False
+        if self.flawed or prediction is None:
+            return Parallax()
+        self._window.add_depths(prediction, self.frame.mount)
+        step = since and since.inverse() @ self.camera
+        return replace(self._window.parallax(self.frame.mount), step=step)
+
+    def _begin(self, frame: Frame, image: GreyImage) -> None:
+        self._gait = HAND_HELD if frame.hand_held else self._gait
+        flow = self._tracks.find(image, 0.0)
+        keyframe = self._sighted(frame, flow)
+        self._gait.expect(keyframe, np.zeros(3), 1.0)
+        keyframe.state[PLANAR] = frame.camera_in_odom
+        self._unkept = keyframe, flow
+        self._keep()
+        self._show(frame, keyframe)
+
+    def _sighted(self, frame: Frame, flow: Flow) -> Keyframe:
+        ids, tangents = self._tracks.ids[flow.kept], flow.image.tangents(flow.pixels[flow.kept])
+        return Keyframe.of_corners(ids, tangents, flow.image.view.focal_px, frame.mount)
+
+    def _locate(
+        self, frame: Frame, flow: Flow, expected: np.ndarray
+    ) -> tuple[Keyframe, Bundle, bool]:
+        """This image at its pose, and whether its corners told that or it is only expected."""
+        keyframe, newest = self._sighted(frame, flow), self._window.newest
+        self._gait.expect(keyframe, expected, self._elapsed_s)
+        keyframe.state[Z], keyframe.state[TILT] = newest.state[Z], newest.state[TILT]
+        bundles, count = [], len(keyframe.ids)
+        for step in ((*expected[:2], flow.turn_rad), expected, (0, 0, flow.turn_rad)):
+            if count >= _FEWEST_CORNERS:
+                keyframe.place_after(newest, np.array(step))
+                bundles.append(self._window.locate(keyframe))
+                if bundles[-1].fits[:, 1].mean() > _GOOD_SHARE:
+                    break
+        best = max(bundles, key=lambda bundle: bundle.fits[:, 1].sum(), default=None)
+        seen = bool(best and best.fits[:, 1].sum() >= max(_FEWEST_CORNERS, _LEAST_SHARE * count))
+        if best is None or not seen:
+            flow.kept[:] = False
+            keyframe = self._sighted(frame, flow)
+            self._gait.expect(keyframe, expected, self._elapsed_s)
+            keyframe.place_after(newest, expected)
+            best = self._window.locate(keyframe)
+        keyframe.state = best.states[1].copy()
+        keyframe.depth_m = best.depths(1)[0]
+        # A corner that disagrees has slid, or is on something that moves.
+        flow.kept[flow.kept] = best.fits[:, 1]
+        return keyframe, best, seen
+
+    def _keep(self) -> None:
+        if self._unkept is None:
+            return
+        (keyframe, flow), self._unkept = self._unkept, None
+        self._tracks.accept(flow, keyframe.camera)
+        self._tracks.keep_as_keyframe(keyframe.camera)
+        ids, tangents = self._tracks.ids, self._tracks.history[:, -1]
+        whole = Keyframe.of_corners(ids, tangents, flow.image.view.focal_px, keyframe.mount)
+        _, ours, theirs = np.intersect1d(ids, keyframe.ids, True, True)
+        whole.depth_m[ours] = keyframe.depth_m[theirs]
+        keyframe.ids, keyframe.sightings = whole.ids, whole.sightings
+        keyframe.sigmas, keyframe.depth_m = whole.sigmas, whole.depth_m
+        self._window.add(keyframe)
+        self._variances, self._pending = self._variances + self._pending, np.zeros(2)
+        self._step, self._elapsed_s = np.zeros(3), 0.0
+
+    def _show(self, frame: Frame, keyframe: Keyframe) -> None:
+        self.camera = keyframe.camera
+        self.frame = replace(frame, base_in_odom=self.camera @ frame.mount.camera_in_base.inverse())
