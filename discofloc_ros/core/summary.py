@@ -43,11 +43,17 @@ class Summary:
         self._recent = Counter({name: kept * amount for name, amount in self._recent.items()})
         self._recent.update(amounts)
 
-    def warnings(self) -> list[str]:
-        """Empty while all goes well. Otherwise the last of them is the `ADVICE`."""
+    def warnings(self, ended: bool = False) -> list[str]:
+        """Empty while all goes well. Otherwise the last of them is the `ADVICE`.
+
+        A run that has `ended` with no fix went badly, however short it was.
+        """
         recent, found = self._recent, []
-        if self.first_fix_m is None and self.travel_m > _SEARCH_M:
-            found.append(f"no fix has come: the search has gone on for {self.travel_m:.0f} m")
+        search_m = self.travel_m if self.first_fix_m is None else self.first_fix_m
+        if self.first_fix_m is None and (ended or search_m > _SEARCH_M):
+            found.append(f"no fix has come in {search_m:.0f} m: it usually takes 5 to 20 m")
+        elif ended and search_m > _SEARCH_M:
+            found.append(f"the first fix took {search_m:.0f} m: it usually takes 5 to 20 m")
         fixed_m = recent["since the first fix"]
         if fixed_m - recent["localized"] > max(_SHORTEST_M, (1 - _POOR_SHARE) * fixed_m):
             share = recent["localized"] / fixed_m

@@ -34,7 +34,10 @@ class CameraFeed:
         optics: Optics,
         transforms: Buffer,
         deliver: Callable[[Capture], None],
+        has_odometry: Callable[[], bool],
     ) -> None:
+        """While it `has_odometry`, each image waits for that."""
+        self._has_odometry = has_odometry
         self._endpoints, self._settings, self._optics = endpoints, settings, optics
         self._transforms, self._deliver = transforms, deliver
         resolve = endpoints.node.resolve_topic_name
@@ -45,9 +48,15 @@ class CameraFeed:
         advice = Advice(
             f"camera info on {self._info_topic}: publish it, or set camera_calibration",
             "publish the camera's place on the robot, or set base_frame_id or camera_mount",
-            "start odometry, and check odom_frame_id, base_frame_id and use_sim_time",
+            "start odometry or set visual_odometry, and check odom_frame_id, base_frame_id and "
+            "use_sim_time",
         )
-        odom_frame = settings.odom_frame_id if settings.use_odometry else ""
+        if settings.visual_odometry:
+            advice = advice._replace(
+                odometry="the base has a parent already, so set base_frame_id to the robot's root "
+                "frame, or odom_frame_id to the frame that the other publisher uses"
+            )
+        odom_frame = settings.odom_frame_id if has_odometry() else ""
         self._pairing = Pairing(optics, self._look_up, odom_frame, settings.base_frame_id, advice)
         self._heard_s = self._delivered_s = -_SILENCE_S
         self._latched_info: Any = None
@@ -70,6 +79,8 @@ class CameraFeed:
 
     def odometry_at(self, time_ns: int) -> Pose | None:
         """The base in the odometry frame; the latest if that at `time_ns` is not known."""
+        if self._settings.visual_odometry:
+            return Pose()  # The worker ignores it.
         for wanted_ns in (time_ns, 0):
             with suppress(MissingTransform):
                 return self._pairing.odometry(wanted_ns)
@@ -108,6 +119,7 @@ class CameraFeed:
         self._pair()
 
     def _pair(self) -> None:
+        self._pairing.odom_frame = self._settings.odom_frame_id if self._has_odometry() else ""
         for capture in self._pairing.complete():
             self._delivered_s = time.monotonic()
             self._deliver(capture)

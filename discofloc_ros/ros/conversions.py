@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 from builtin_interfaces.msg import Time
-from geometry_msgs.msg import Point, PoseWithCovarianceStamped, Quaternion
+from geometry_msgs.msg import Point, PoseWithCovarianceStamped, Quaternion, TransformStamped
 from geometry_msgs.msg import Pose as PoseMessage
 from nav_msgs.msg import OccupancyGrid
 from std_msgs.msg import Header
@@ -43,6 +43,14 @@ def pose_message(pose: Pose) -> PoseMessage:
     x, y, z, w = quaternion_of_yaw(pose.yaw)
     position = Point(x=float(pose.x), y=float(pose.y))
     return PoseMessage(position=position, orientation=Quaternion(x=x, y=y, z=z, w=w))
+
+
+def link_message(parent: Header, child: str, child_in_parent: Pose) -> TransformStamped:
+    link = TransformStamped(header=parent, child_frame_id=child)
+    pose = pose_message(child_in_parent)
+    link.transform.translation.x, link.transform.translation.y = pose.position.x, pose.position.y
+    link.transform.rotation = pose.orientation
+    return link
 
 
 def uncertain_pose_message(head: Header, base_in_map: UncertainPose) -> PoseWithCovarianceStamped:

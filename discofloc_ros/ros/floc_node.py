@@ -27,6 +27,7 @@ from discofloc_ros.ros.health import NO_TF, Condition, Health
 from discofloc_ros.ros.initial_poses import InitialPoses, is_placeholder
 from discofloc_ros.ros.managed_node import ManagedNode
 from discofloc_ros.ros.node_settings import FlocSettings
+from discofloc_ros.ros.odom_output import OdomOutput
 from discofloc_ros.ros.optional import optional_type
 from discofloc_ros.ros.pose_output import PoseOutput
 from discofloc_ros.ros.worker import Result, Seed, Worker
@@ -62,6 +63,11 @@ class FlocNode(ManagedNode[FlocSettings]):
             endpoints.serve(
                 service, "set_initial_pose", lambda ask: self._on_initial_pose(ask.pose)
             )
+        self._odom: OdomOutput | None = None
+        if settings.visual_odometry and settings.use_odometry:
+            self._odom = OdomOutput(endpoints, settings, self._broadcaster, self._on_rival)
+        elif settings.visual_odometry:
+            self.log.warn("visual_odometry does nothing while use_odometry is false")
         self._worker = Worker(settings, self.log, self._on_processed, self._show, self._lose)
 
     def start(self) -> None:
@@ -70,7 +76,12 @@ class FlocNode(ManagedNode[FlocSettings]):
         self._displays = Displays(endpoints, settings)
         self._health = Health(endpoints, self._condition)
         self._feed = CameraFeed(
-            endpoints, settings, self._optics, self._transforms, self._on_capture
+            endpoints,
+            settings,
+            self._optics,
+            self._transforms,
+            self._on_capture,
+            self._has_odometry,
         )
         self._worker.restart(None)
         self._initial.activate(settings)
@@ -140,6 +151,13 @@ class FlocNode(ManagedNode[FlocSettings]):
         if self.is_active:
             self._output.distrust()
 
+    def _has_odometry(self) -> bool:
+        return self._odom.has_rival if self._odom else self._given.use_odometry
+
+    def _on_rival(self) -> None:
+        if self.is_active:
+            self._output.distrust("the odom frame has changed hands")
+
     def _on_capture(self, capture: Capture) -> None:
         self._pass_initial_pose()
         self._output.note_image(stamp_ns(capture.message))
@@ -157,7 +175,8 @@ class FlocNode(ManagedNode[FlocSettings]):
             self._health.note_update(
                 (self.get_clock().now().nanoseconds - result.stamp_ns) / NS_PER_S
             )
-        self._output.take(result)
+        if self._odom is None or self._odom.send(result):
+            self._output.take(result)
 
     def _show(self) -> None:
         """On the worker's thread."""
@@ -178,11 +197,12 @@ class FlocNode(ManagedNode[FlocSettings]):
         missing += filter(None, [self._feed.missing()])
         if missing:
             return Condition("waiting", [f"waiting for {what}" for what in missing], worker.device)
-        trouble = self._output.trouble
+        trouble, latest = self._output.trouble, self._latest
+        warnings = list(latest.warnings) if latest else []
         if self._output.localized:
-            return Condition("localized", [trouble.value] if trouble else [], worker.device)
+            advice = [trouble.value] if trouble else []
+            return Condition("localized", advice + warnings, worker.device)
         if not self._given.use_odometry:
             return Condition("single images", [], worker.device)
-        return Condition(
-            "searching", [f"{(trouble or Trouble.SEARCHING).value}. {NO_TF}"], worker.device
-        )
+        advice = [f"{(trouble or Trouble.SEARCHING).value}. {NO_TF}"]
+        return Condition("searching", advice + warnings, worker.device)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import threading
 
 import numpy as np
-from geometry_msgs.msg import PoseWithCovarianceStamped, TransformStamped
+from geometry_msgs.msg import PoseWithCovarianceStamped
 from std_msgs.msg import Bool
 from tf2_ros import TransformBroadcaster
 
@@ -60,10 +60,10 @@ class PoseOutput:
         if result.is_update or result.estimate.localized != self.localized:
             self._broadcast()
 
-    def distrust(self) -> None:
+    def distrust(self, why: str = "searching the whole map") -> None:
         with self._lock:
             self._odom_in_map = self.trouble = None
-            self._announce(False, "searching the whole map")
+            self._announce(False, why)
 
     def close(self) -> None:
         with self._lock:
@@ -106,14 +106,9 @@ class PoseOutput:
         time_ns = now_ns + self._sensor_lead_ns + tolerance_ns
         if self._sent_ns - NS_PER_S < time_ns <= self._sent_ns:
             time_ns = self._sent_ns + 1  # Listeners ignore a stamp that they have seen.
-        self._sent_ns, pose = time_ns, conversions.pose_message(odom_in_map)
-        link = TransformStamped(
-            header=conversions.header(self._settings.global_frame_id, time_ns),
-            child_frame_id=self._settings.odom_frame_id,
-        )
-        link.transform.translation.x = pose.position.x
-        link.transform.translation.y = pose.position.y
-        link.transform.rotation = pose.orientation
+        self._sent_ns, settings = time_ns, self._settings
+        header = conversions.header(settings.global_frame_id, time_ns)
+        link = conversions.link_message(header, settings.odom_frame_id, odom_in_map)
         self._broadcaster.sendTransform(link)
 
     def _announce(self, localized: bool, why_not: str) -> None:

@@ -27,6 +27,7 @@ from discofloc_ros.io.model_folder import read_predictor
 from discofloc_ros.ros.log import Log
 from discofloc_ros.ros.map_loader import MapLoader
 from discofloc_ros.ros.node_settings import FlocSettings
+from discofloc_ros.ros.odom_frame import OdomFrame
 
 _IMAGES_KEPT = 16
 _IDLE_S = 0.3
@@ -36,7 +37,8 @@ _MODEL_RETRY_S = 10.0
 @dataclass(frozen=True)
 class Result:
     """The estimate at one image, whose exact stamp is kept. `update` is the newest, and
-    `is_update` says whether this image made it.
+    `is_update` says whether this image made it. If the frame's odometry `is_reckoned` from the
+    images, nothing has published it yet. `warnings` are about the run as a whole.
     """
 
     frame: Frame
@@ -44,6 +46,8 @@ class Result:
     estimate: Estimate
     update: Update
     is_update: bool
+    is_reckoned: bool = False
+    warnings: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -75,6 +79,7 @@ class Worker:
         self._captures: deque[Capture] = deque(maxlen=_IMAGES_KEPT)
         self._orders: deque[tuple[str, Callable[[], None]]] = deque()
         self._wake, self._running = threading.Event(), True
+        self._odom = OdomFrame() if settings.visual_odometry and settings.use_odometry else None
         self._model: Predictor | None = None
         self._localizer: Localizer | None = None
         self._seed: Seed | None = None
@@ -182,7 +187,8 @@ class Worker:
         elif seed is None:
             self._localizer.reset()
         else:
-            self._localizer.reset(seed.base_in_map, seed.base_in_odom)
+            # Visual odometry knows nothing of the time before it begins.
+            self._localizer.reset(seed.base_in_map, None if self._odom else seed.base_in_odom)
 
     def _process(self) -> None:
         """The cheap step for every image that waits, the costly one for the newest."""
@@ -194,12 +200,13 @@ class Worker:
         captures = [self._captures.popleft() for _ in range(len(self._captures))]
         if localizer is None:
             return
-        newest: tuple[int, Frame] | None = None
+        odom = self._odom
+        newest: tuple[Capture, Frame] | None = None
         for capture in captures[-1:] if alone else captures:
             with self._log.guard("image"):
                 frame = capture.frame()
                 frame.camera.check_fits(frame.image)
-                older, newest = newest, (stamp_ns(capture.message), frame)
+                older, newest = newest, (capture, odom.continued(frame) if odom else frame)
                 if older:
                     localizer.follow(older[1])
         if newest is None:
@@ -207,9 +214,21 @@ class Worker:
         if self._forced:
             self._forced = False
             localizer.request_update()
-        time_ns, frame = newest
+        capture, frame = newest
         estimate = localizer.locate_alone(frame) if alone else localizer.process(frame)
-        result = Result(frame, time_ns, estimate, localizer.last, localizer.update is not None)
+        if odom:
+            frame = odom.placed(
+                localizer.frame, capture.base_in_odom if capture.has_odometry else None
+            )
+        result = Result(
+            frame,
+            stamp_ns(capture.message),
+            estimate,
+            localizer.last,
+            is_update=localizer.update is not None,
+            is_reckoned=bool(odom) and not capture.has_odometry,
+            warnings=tuple(localizer.summary.warnings()),
+        )
         with self._reporting:
             if self._running and not self._superseded:
                 self._report(result)

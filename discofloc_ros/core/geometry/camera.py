@@ -89,6 +89,14 @@ class Camera:
     def matrix(self) -> np.ndarray:
         return np.array([[self.fx, 0, self.cx], [0, self.fy, self.cy], [0, 0, 1]], dtype=float)
 
+    @property
+    def field_of_view(self) -> float:
+        """Horizontal, and without the distortion."""
+        return 2 * math.atan(self.width / 2 / self.fx)
+
+    def with_focal_scaled(self, factor: float) -> Camera:
+        return replace(self, fx=self.fx * factor, fy=self.fy * factor)
+
     def check_fits(self, image: np.ndarray) -> None:
         height, width = image.shape[:2]
         if (width, height) != (self.width, self.height):

@@ -27,6 +27,15 @@ class Vote(NamedTuple):
     sigma: float
 
 
+def consensus(votes: Sequence[Vote]) -> Vote:
+    """The weighted median, and its sigma if the votes' errors are independent."""
+    values, sigmas = np.array(sorted(votes)).T
+    weights = sigmas**-2
+    value = np.interp(weights.sum() / 2, weights.cumsum() - weights / 2, values)
+    scatter = max(1.0, 1.5 * np.median(np.abs(values - value) / sigmas))
+    return Vote(float(value), float(1.25 * scatter / np.sqrt(weights.sum())))
+
+
 class Bundle:
     """Gauss-Newton with the corners eliminated. `states` (keyframes, UNKNOWNS) is the solution.
 

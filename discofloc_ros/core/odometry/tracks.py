@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
@@ -33,7 +34,12 @@ class GreyImage:
     """A frame in the upright `view` in which corners are tracked."""
 
     def __init__(self, frame: Frame) -> None:
-        warp = upright_warp(frame.camera, frame.mount, _SIZE)
+        self.size = _SIZE
+        if frame.hand_held:  # It may look anywhere, and be held upright: all of it is of use.
+            width, height = frame.camera.width, frame.camera.height
+            shrink = math.sqrt(math.prod(_SIZE) / (width * height))
+            self.size = round(shrink * width), round(shrink * height)
+        warp = upright_warp(frame.camera, frame.mount, self.size)
         self.view, self.inside = warp.view, _away_from_the_edge(warp)
         self.pixels = warp(cv2.cvtColor(frame.image, cv2.COLOR_RGB2GRAY))
 
@@ -51,7 +57,8 @@ class GreyImage:
     def likeness_to(self, other: GreyImage, turn_rad: float) -> float:
         homography = self.homography_to(other, turn_rad)
         turned, shared = (
-            cv2.warpPerspective(layer, homography, _SIZE) for layer in (self.pixels, self.inside)
+            cv2.warpPerspective(layer, homography, self.size)
+            for layer in (self.pixels, self.inside)
         )
         return likeness(turned, other.pixels, shared & other.inside)
 
@@ -137,11 +144,11 @@ class Tracks:
     def _flow(self, before: GreyImage, after: GreyImage, turn_rad: float) -> Flow:
         # Taking the turn out first leaves only the small flow that driving causes.
         homography, edge = before.homography_to(after, turn_rad), cv2.BORDER_REPLICATE
-        turned = cv2.warpPerspective(before.equalized, homography, _SIZE, borderMode=edge)
+        turned = cv2.warpPerspective(before.equalized, homography, after.size, borderMode=edge)
         start = cv2.perspectiveTransform(self._pixels[:, None], homography).clip(-1e4, 1e4)
         end, found = _lucas_kanade(turned, after.equalized, start)
         back, found_back = _lucas_kanade(after.equalized, turned, end)
-        column, row = np.clip(end[:, 0], 0, np.array(_SIZE) - 1).astype(int).T
+        column, row = np.clip(end[:, 0], 0, np.array(after.size) - 1).astype(int).T
         kept = found & found_back & (after.inside[row, column] > 0)
         kept &= np.linalg.norm(back - start, axis=2)[:, 0] < _ROUND_TRIP_PX
         return Flow(after, end[:, 0], kept, turn_rad)

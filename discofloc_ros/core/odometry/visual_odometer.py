@@ -11,6 +11,7 @@ from discofloc_ros.core.frame import Frame
 from discofloc_ros.core.geometry.pose import Pose
 from discofloc_ros.core.odometry.bundle import Bundle
 from discofloc_ros.core.odometry.gait import DIFFERENTIAL, HAND_HELD, OMNI, foreseeable_s
+from discofloc_ros.core.odometry.hand_held import HandHeld
 from discofloc_ros.core.odometry.image_quality import flaw_of
 from discofloc_ros.core.odometry.keyframe import PLANAR, TILT, YAW, Keyframe, Z
 from discofloc_ros.core.odometry.odometer import Doubt
@@ -23,7 +24,7 @@ from discofloc_ros.core.trouble import Trouble
 
 _KEYFRAME_M, _KEYFRAME_RAD, _WORN_SHARE = 0.08, 0.07, 0.5
 _FEWEST_CORNERS, _LEAST_SHARE, _GOOD_SHARE = 6, 0.4, 0.7
-_CORNERS_IN_RESERVE = 30
+_CORNERS_IN_RESERVE, _MOST_TILT_RAD = 30, 0.8
 # What a step's covariance leaves out: its corners' errors are not independent.
 _OVERCONFIDENCE = 2.0
 _UNSEEN_M_PER_S, _AT_REST_M_PER_S, _BRIEFLY_M = 0.4, 0.08, 0.3
@@ -41,6 +42,8 @@ class VisualOdometer:
         self._gait = OMNI if omni else DIFFERENTIAL
         self._tracks, self._window = Tracks(), Window()
         self._image: GreyImage | None = None
+        self._hand: HandHeld | None = None
+        self._stamp_s = 0.0
         # The base's step since the newest keyframe, how long that took, and its speeds.
         self._step, self._elapsed_s, self._speeds = np.zeros(3), 0.0, np.zeros(3)
         self._variances, self._pending, self._cut = np.zeros(2), np.zeros(2), False
@@ -63,18 +66,18 @@ class VisualOdometer:
 
     def follow(self, frame: Frame, tracking: bool = True) -> None:
         last, image = self._image, GreyImage(frame)
+        since_s, self._stamp_s = foreseeable_s(frame.stamp_s - self._stamp_s), frame.stamp_s
         self._image, self.trouble = image, flaw_of(image.pixels)
         if last is None:
             self.flawed = self.trouble is not None
             return self._begin(frame, image)
-        since_s = foreseeable_s(frame.stamp_s - self.frame.stamp_s)
         self._elapsed_s += since_s
         moving = math.hypot(*self._speeds[:2]) + abs(self._speeds[2]) / 2 > _AT_REST_M_PER_S
         if (moving or self.flawed) and np.array_equal(last.pixels, image.pixels):
             self.trouble = self.trouble or Trouble.REPEATED
         self.flawed = self.trouble is not None
         expected = self._step + self._speeds * since_s
-        flow = self._tracks.find(image, expected[2])
+        flow = self._tracks.find(image, expected[2] * self._window.focal_scale)
         if self.flawed:
             flow = replace(flow, kept=np.zeros_like(flow.kept))
         keyframe, bundle, seen = self._locate(frame, flow, expected)
@@ -86,6 +89,8 @@ class VisualOdometer:
         self.blind_m = 0.0 if seen else self.blind_m + _UNSEEN_M_PER_S * since_s
         if not seen:
             self.trouble = self.trouble or Trouble.UNTRACKED
+            if self._hand:
+                self._hand.lose_track()
         far = math.hypot(*step[:2]) > _KEYFRAME_M or abs(step[2]) > _KEYFRAME_RAD
         worn = not seen or flow.kept.mean() < _WORN_SHARE
         if not self.flawed and (far or worn):
@@ -106,7 +111,8 @@ class VisualOdometer:
         return replace(self._window.parallax(self.frame.mount), step=step)
 
     def _begin(self, frame: Frame, image: GreyImage) -> None:
-        self._gait = HAND_HELD if frame.hand_held else self._gait
+        if frame.hand_held:
+            self._gait, self._hand = HAND_HELD, HandHeld()
         flow = self._tracks.find(image, 0.0)
         keyframe = self._sighted(frame, flow)
         self._gait.expect(keyframe, np.zeros(3), 1.0)
@@ -117,7 +123,10 @@ class VisualOdometer:
 
     def _sighted(self, frame: Frame, flow: Flow) -> Keyframe:
         ids, tangents = self._tracks.ids[flow.kept], flow.image.tangents(flow.pixels[flow.kept])
-        return Keyframe.of_corners(ids, tangents, flow.image.view.focal_px, frame.mount)
+        keyframe = Keyframe.of_corners(ids, tangents, flow.image.view.focal_px, frame.mount)
+        if self._hand:
+            keyframe.expected[TILT] = keyframe.state[TILT] = self._hand.mean_tilt
+        return keyframe
 
     def _locate(
         self, frame: Frame, flow: Flow, expected: np.ndarray
@@ -127,7 +136,8 @@ class VisualOdometer:
         self._gait.expect(keyframe, expected, self._elapsed_s)
         keyframe.state[Z], keyframe.state[TILT] = newest.state[Z], newest.state[TILT]
         bundles, count = [], len(keyframe.ids)
-        for step in ((*expected[:2], flow.turn_rad), expected, (0, 0, flow.turn_rad)):
+        turn_rad = flow.turn_rad / self._window.focal_scale
+        for step in ((*expected[:2], turn_rad), expected, (0, 0, turn_rad)):
             if count >= _FEWEST_CORNERS:
                 keyframe.place_after(newest, np.array(step))
                 bundles.append(self._window.locate(keyframe))
@@ -159,10 +169,16 @@ class VisualOdometer:
         whole.depth_m[ours] = keyframe.depth_m[theirs]
         keyframe.ids, keyframe.sightings = whole.ids, whole.sightings
         keyframe.sigmas, keyframe.depth_m = whole.sigmas, whole.depth_m
+        if self._hand:
+            self._hand.level(keyframe, flow.image, self._stamp_s, self._window)
         self._window.add(keyframe)
         self._variances, self._pending = self._variances + self._pending, np.zeros(2)
         self._step, self._elapsed_s = np.zeros(3), 0.0
 
     def _show(self, frame: Frame, keyframe: Keyframe) -> None:
         self.camera = keyframe.camera
+        if self._hand:
+            roll, pitch = keyframe.state[TILT].clip(-_MOST_TILT_RAD, _MOST_TILT_RAD).tolist()
+            lens = frame.camera.with_focal_scaled(self._window.focal_scale)
+            frame = replace(frame, camera=lens, mount=replace(frame.mount, roll=roll, pitch=pitch))
         self.frame = replace(frame, base_in_odom=self.camera @ frame.mount.camera_in_base.inverse())

@@ -39,6 +39,7 @@ class Capture:
     mount: Mount
     base_in_odom: Pose
     number: int = 0
+    has_odometry: bool = True
 
     def frame(self) -> Frame:
         image, stamp_s = decode_image(self.message), stamp_ns(self.message) / NS_PER_S
@@ -64,7 +65,7 @@ class Pairing:
         self, optics: Optics, look_up: LookUp, odom_frame: str, base_frame: str, advice: Advice
     ) -> None:
         self._optics, self._look_up, self._advice = optics, look_up, advice
-        self._odom_frame, self._base_frame = odom_frame, base_frame
+        self.odom_frame, self._base_frame = odom_frame, base_frame
         self.waiting: deque[tuple[Any, int]] = deque(maxlen=_IMAGES_WAITING)
         self.lacking = self.lost_for = ""
 
@@ -88,9 +89,9 @@ class Pairing:
 
     def odometry(self, time_ns: int) -> Pose:
         """The base in the odometry frame."""
-        if not self._odom_frame:
+        if not self.odom_frame:
             return Pose()
-        frames = self._odom_frame, self._base_frame
+        frames = self.odom_frame, self._base_frame
         return on_floor(self._transform(*frames, time_ns, self._advice.odometry))
 
     def _try(self, image: Any, number: int) -> Capture | None:
@@ -105,7 +106,7 @@ class Pairing:
             mount = optics.mount(
                 partial(self._transform, self._base_frame, optical, time_ns, self._advice.mount)
             )
-            return Capture(image, optics.camera, mount, base_in_odom, number)
+            return Capture(image, optics.camera, mount, base_in_odom, number, bool(self.odom_frame))
         except MissingTransform as lack:
             self.lacking = str(lack)
         except InputError as fault:

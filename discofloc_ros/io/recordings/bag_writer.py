@@ -108,7 +108,7 @@ def _write_shots(recording: FolderRecording, bag: BagWriter) -> None:
     numbers, mount = range(len(recording)), recording.mount
     truth = recording.true_poses(numbers) if (recording.path / "poses.csv").exists() else {}
     shots = tqdm(recording.shots(numbers), "bag", len(numbers), disable=None)
-    for written, (number, name, frame) in enumerate(shots):
+    for written, (number, name, frame, _) in enumerate(shots):
         if not 0 <= frame.stamp_s < _LAST_STAMP_S:
             raise InputError(f"{name}: a bag cannot hold its stamp of {frame.stamp_s:g} seconds")
         time_ns = round(frame.stamp_s * 1e6) * 1000

@@ -19,9 +19,12 @@ _log = logging.getLogger(__name__)
 
 
 class Shot(NamedTuple):
+    """`passed_over` has the names and stamps of the next images, which are not worth a look."""
+
     number: int
     name: str
     frame: Frame
+    passed_over: tuple[tuple[str, float], ...] = ()
 
 
 class Recording(Protocol):

@@ -86,7 +86,7 @@ def survey(
     predictor, drive, stride = _KeepsTokens(model), Survey(), 1
     localizer = Localizer(table, predictor, settings)
     localizer.reset(start)
-    for number, _, frame in shots:
+    for number, _, frame, _ in shots:
         localizer.process(frame)
         if not (update := localizer.update) or not (depths := update.measurement.depths):
             continue

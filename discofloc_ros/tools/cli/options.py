@@ -25,6 +25,7 @@ from discofloc_ros.io.recordings.bag_files import is_bag
 from discofloc_ros.io.recordings.bag_sources import BagSettings
 from discofloc_ros.io.recordings.folder import FolderRecording
 from discofloc_ros.io.recordings.recording import Recording
+from discofloc_ros.io.recordings.video import FOR_A_WALK, VideoRecording, VideoSettings, is_video
 from discofloc_ros.io.table_file import stored_or_cast
 from discofloc_ros.learning.world.catalog import DEBIAN_FURNITURE
 
@@ -55,7 +56,7 @@ def from_fields(arguments: argparse.Namespace, schema: type[Schema]) -> Schema:
 def add_map_and_recording(parser: argparse.ArgumentParser, nargs: str | None = None) -> None:
     parser.add_argument("map", type=Path, metavar="MAP", help="a map_server YAML file")
     parser.add_argument(
-        "recording", type=Path, nargs=nargs, metavar="RECORDING", help="a folder or a bag"
+        "recording", type=Path, nargs=nargs, metavar="RECORDING", help="a folder, bag or video"
     )
     parser.add_argument(
         "--frames",
@@ -67,6 +68,7 @@ def add_map_and_recording(parser: argparse.ArgumentParser, nargs: str | None = N
     add_fields(parser, ModelSettings, "model")
     add_fields(parser, Settings, "localizer")
     add_fields(parser, BagSettings, "bags")
+    add_fields(parser, VideoSettings, "videos")
 
 
 def numbers(text: str) -> list[float]:
@@ -108,15 +110,25 @@ def casting_bar(pieces: range) -> Iterable[int]:
 
 
 def open_recording(arguments: argparse.Namespace) -> Recording:
-    path, settings = arguments.recording, from_fields(arguments, BagSettings)
+    path = arguments.recording
+    of_bags, of_videos = from_fields(arguments, BagSettings), from_fields(arguments, VideoSettings)
     if not path.exists():
-        raise InputError(f"{path}: no such folder or bag")
-    if is_bag(path):
-        return BagRecording(path, settings)
-    if settings.model_fields_set:
-        option = min(settings.model_fields_set).replace("_", "-")
-        raise InputError(f"{path}: is a recording folder, and --{option} is for bags")
-    return FolderRecording(path)
+        raise InputError(f"{path}: no such folder, bag or video")
+    kind = "video" if is_video(path) else "bag" if is_bag(path) else "recording folder"
+    for owner, settings in (("bag", of_bags), ("video", of_videos)):
+        if settings.model_fields_set and owner != kind:
+            option = min(settings.model_fields_set).replace("_", "-")
+            raise InputError(f"{path}: is a {kind}, and --{option} is for {owner}s")
+    if kind == "video":
+        return VideoRecording(path, of_videos)
+    return BagRecording(path, of_bags) if kind == "bag" else FolderRecording(path)
+
+
+def settings_for(arguments: argparse.Namespace, recording: Recording) -> Settings:
+    given = from_fields(arguments, Settings)
+    if not isinstance(recording, VideoRecording):
+        return given
+    return FOR_A_WALK.model_copy(update=given.model_dump(exclude_unset=True))
 
 
 def add_furniture(parser: argparse.ArgumentParser) -> None:

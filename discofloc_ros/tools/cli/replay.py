@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from tqdm import tqdm
 
@@ -14,6 +14,12 @@ from discofloc_ros.io.recordings.recording import Recording, Shot
 def replay(
     localizer: Localizer, recording: Recording, numbers: range, single: bool = False
 ) -> Iterator[tuple[Shot, Estimate]]:
-    shots = tqdm(recording.shots(numbers), "localizing", len(numbers), unit="image", disable=None)
-    for shot in shots:
+    for shot in with_progress(recording.shots(numbers), "localizing", len(numbers)):
         yield shot, localizer.locate_alone(shot.frame) if single else localizer.process(shot.frame)
+
+
+def with_progress(shots: Iterable[Shot], title: str, images: int) -> Iterator[Shot]:
+    with tqdm(desc=title, total=images, unit="image", disable=None) as bar:
+        for shot in shots:
+            yield shot
+            bar.update(1 + len(shot.passed_over))
