@@ -100,7 +100,7 @@ class Robots(BagWriter):
 def numbers_in(path, **settings):
     """Of the shots, each checked against the drive."""
     recording, numbers = BagRecording(path, BagSettings(**settings)), []
-    for number, _, frame in recording.shots(range(len(recording))):
+    for number, _, frame, _ in recording.shots(range(len(recording))):
         assert (frame.image == number).all()
         assert frame.base_in_odom == pytest.approx((number, 0, 0))
         assert vars(frame.mount) == pytest.approx(vars(MOUNT))
