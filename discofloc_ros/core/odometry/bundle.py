@@ -18,7 +18,7 @@ from discofloc_ros.core.odometry.keyframe import ANGLES, LOG_SCALE, UNKNOWNS, Ke
 
 _USUAL_INVERSE_DEPTH, _INVERSE_DEPTHS = 0.3, (0.01, 10.0)
 # Keeps a corner whose depth nothing tells from wandering. It pulls towards no value.
-_DAMPING = np.diag([1e-6, 1e-6, 4.0])
+_DAMPING, _FOCAL_DAMPING = np.diag([1e-6, 1e-6, 4.0]), 0.1**-2
 _INLIER_SIGMAS = 3.0
 
 
@@ -68,10 +68,10 @@ class Bundle:
         self._anchor_axes = optical_axes(self.states)[anchors]
         self._anchor_xyz = self.states[anchors, :3]
 
-    def solve(self, outlier_scales: Sequence[float]) -> Bundle:
+    def solve(self, outlier_scales: Sequence[float], free_focal: bool = False) -> Bundle:
         """One step for each scale of the Cauchy loss, in sigmas."""
         for outlier_scale in outlier_scales:
-            self._improve(outlier_scale)
+            self._improve(outlier_scale, free_focal)
         return self
 
     @property
@@ -81,10 +81,9 @@ class Bundle:
 
     @property
     def focal_vote(self) -> Vote:
-        """The log of the focal scale that these keyframes ask for, one step from the given one."""
-        covariance = np.linalg.inv(self._information)
-        change = -covariance[-1] @ self._gradient
-        return Vote(float(np.log(self._focal_scale) + change), float(covariance[-1, -1] ** 0.5))
+        """The log of the focal scale that these keyframes ask for, once it has been free."""
+        variance = np.linalg.inv(self._information)[-1, -1]
+        return Vote(float(np.log(self._focal_scale)), float(variance**0.5))
 
     def depths(self, index: int) -> tuple[np.ndarray, np.ndarray]:
         """Each corner's depth along that keyframe's axis, and the sigma of its logarithm."""
@@ -101,7 +100,7 @@ class Bundle:
     def _baselines(self) -> np.ndarray:
         return self._anchor_xyz[:, None] - self.states[:, :3]
 
-    def _improve(self, outlier_scale: float) -> None:
+    def _improve(self, outlier_scale: float, free_focal: bool) -> None:
         residual, by_state, by_corner = self._linearize()
         squared = (residual[..., :2] ** 2).sum(axis=2)
         self.fits = self.seen & (squared < _INLIER_SIGMAS**2)
@@ -116,7 +115,7 @@ class Bundle:
         size = keyframes * UNKNOWNS + 1
         information, gradient = np.zeros((size, size)), np.zeros(size)
         information[:-1, :-1], gradient[:-1] = prior_of(self._keyframes, self.states)
-        information[-1, -1] = 1.0
+        information[-1, -1] = _FOCAL_DAMPING
         coupling, products = np.zeros((corners, 3, size)), by_corner.swapaxes(2, 3) @ by_state
         for k in range(keyframes):
             block = np.r_[k * UNKNOWNS : (k + 1) * UNKNOWNS, size - 1]
@@ -130,12 +129,14 @@ class Bundle:
         own_gradient = stacked.swapaxes(1, 2) @ residual.reshape(corners, 3 * keyframes, 1)
         gain = (own @ coupling).reshape(-1, size)
         self._information = information - coupling.reshape(-1, size).T @ gain
-        self._gradient = gradient - gain.T @ own_gradient.ravel()
+        gradient -= gain.T @ own_gradient.ravel()
 
-        change = -np.linalg.solve(self._information[:-1, :-1], self._gradient[:-1])
-        self.states += change.reshape(keyframes, UNKNOWNS)
+        change, free = np.zeros(size), slice(size if free_focal else -1)
+        change[free] = -np.linalg.solve(self._information[free, free], gradient[free])
+        self.states += change[:-1].reshape(keyframes, UNKNOWNS)
+        self._focal_scale *= np.exp(change[-1].clip(-0.2, 0.2))
         before = self._corners[:, 2].copy()
-        self._corners -= (own @ own_gradient)[..., 0] + (gain[:, :-1] @ change).reshape(-1, 3)
+        self._corners -= (own @ own_gradient)[..., 0] + (gain @ change).reshape(-1, 3)
         self._corners[:, 2] = self._corners[:, 2].clip(before / 3).clip(*_INVERSE_DEPTHS)
         self._inverse_depth_sigma = np.sqrt(own[:, 2, 2])
 

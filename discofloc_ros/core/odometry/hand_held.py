@@ -17,8 +17,8 @@ _EVERY_S = 0.25
 # How far the tilt may be from that which the corners carried along, and at the very start.
 _CARRIED_SIGMA_RAD, _UNKNOWN_SIGMA_RAD, _LEAST_SIGMA_RAD = 0.05, 0.2, 0.015
 _MEAN_KEPT = 0.95
-# The stated focal length, and the least sigma of one window's vote, whose errors are shared.
-_STATED, _LEAST_FOCAL_SIGMA, _MOST_FOCAL_ERROR = Vote(0.0, 0.03), 0.02, math.log(2.2)
+# The stated focal length, and the least sigma of one image's vote, whose errors are shared.
+_STATED, _LEAST_FOCAL_SIGMA, _MOST_FOCAL_ERROR = Vote(0.0, 0.025), 0.03, math.log(2.2)
 _VOTES = 200
 
 
@@ -36,14 +36,13 @@ class HandHeld:
         if abs(stamp_s - self._looked_s) < _EVERY_S:
             return
         self._looked_s = stamp_s
-        if window.bundle is not None:
-            vote = window.bundle.focal_vote
-            self._votes.append(Vote(vote.value, math.hypot(vote.sigma, _LEAST_FOCAL_SIGMA)))
-            log_scale = consensus([_STATED, *self._votes]).value
-            window.focal_scale = math.exp(np.clip(log_scale, -_MOST_FOCAL_ERROR, _MOST_FOCAL_ERROR))
         edges = Edges(image, keyframe.mount)
         if (tilt := edges.tilt(keyframe.state[TILT], self._sigma_rad, window.focal_scale)) is None:
             return
+        vote = edges.focal_vote(tilt, window.focal_scale)
+        self._votes.append(Vote(vote.value, math.hypot(vote.sigma, _LEAST_FOCAL_SIGMA)))
+        log_scale = consensus([_STATED, *self._votes]).value
+        window.focal_scale = math.exp(np.clip(log_scale, -_MOST_FOCAL_ERROR, _MOST_FOCAL_ERROR))
         sigmas = np.hypot(1.5 * tilt.sigmas, _LEAST_SIGMA_RAD)
         known = sigmas < keyframe.expected_sigma[TILT]
         keyframe.expected[TILT][known] = tilt.angles[known]

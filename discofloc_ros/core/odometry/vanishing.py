@@ -6,6 +6,7 @@ walls are not square, the upright ones still tell the tilt, though less exactly.
 
 from __future__ import annotations
 
+import math
 from typing import NamedTuple
 
 import cv2
@@ -13,6 +14,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from discofloc_ros.core.geometry.camera import OPTICAL_IN_BODY, Mount
+from discofloc_ros.core.odometry.bundle import Vote
 from discofloc_ros.core.odometry.tracks import GreyImage
 
 _SHORTEST_PX, _MOST_EDGES, _FEWEST_EDGES = 14.0, 80, 4
@@ -21,14 +23,15 @@ _END_SIGMA_PX, _BUILT_SIGMA_RAD = 0.5, 0.006
 _OUTLIER_SIGMAS = 2.5
 # What is tried around the guess, in its sigmas, and for the direction of the walls.
 _OFFSETS, _HEADINGS = np.linspace(-2, 2, 7), np.radians(np.arange(0, 90, 6))
-_SEARCH_BLUR_RAD, _STARTS = 0.04, 3
+_SEARCH_BLUR_RAD, _STARTS, _LONGEST_STEP = 0.04, 3, 0.2
 
 
 class Tilt(NamedTuple):
-    """`angles` (2,) are roll and pitch, with their `sigmas` (2,)."""
+    """`angles` (2,) are roll and pitch, with their `sigmas` (2,). `heading` is from a wall."""
 
     angles: np.ndarray
     sigmas: np.ndarray
+    heading: float
 
 
 class Edges:
@@ -44,57 +47,72 @@ class Edges:
             row.clip(0, len(image.inside) - 1), column.clip(0, image.view.width - 1)
         ]
         kept = np.argsort(-length_px)[: min(_MOST_EDGES, (length_px > _SHORTEST_PX).sum())]
-        rays = _rays(image.tangents(ends[kept])) @ mount.optical_in_level
+        rays = np.insert(image.tangents(ends[kept]), 2, 1, axis=2) @ mount.optical_in_level
         self.ends = rays[..., :2] / rays[..., 2:]
+        along = self.ends[:, 1] - self.ends[:, 0]
+        self._along = along / np.linalg.norm(along, axis=1, keepdims=True)
         self.sigma_rad = np.hypot(_END_SIGMA_PX / length_px[kept], _BUILT_SIGMA_RAD)
 
     def tilt(self, guess: np.ndarray, sigma_rad: float, focal_scale: float = 1.0) -> Tilt | None:
         """Near a `guess` (2,) of roll and pitch. The result owes nothing else to that guess."""
         if len(self.ends) < _FEWEST_EDGES:
             return None
-        grid = np.stack(np.meshgrid(_OFFSETS, _OFFSETS, _HEADINGS), -1).reshape(-1, 3)
-        grid[:, :2] = guess + sigma_rad * grid[:, :2]
+        axes = *(guess[:, None] + sigma_rad * _OFFSETS), _HEADINGS, math.log(focal_scale)
+        grid = np.stack(np.meshgrid(*axes), -1).reshape(-1, 4)
 
-        def cost(angles: np.ndarray, blur_rad: float) -> np.ndarray:
+        def cost(unknowns: np.ndarray, blur_rad: float) -> np.ndarray:
             sigmas = np.hypot(self.sigma_rad, blur_rad)
-            nearest = np.abs(self._misses(angles, focal_scale)).min(axis=2) / sigmas
-            fitting = np.exp(-0.5 * (nearest / 1.5) ** 2) @ np.log(0.3 / self.sigma_rad)
-            return (((angles[:, :2] - guess) / sigma_rad) ** 2).sum(axis=1) / 2 - fitting / 2
+            nearest = np.abs(self._misses(unknowns[:, :3], np.array(focal_scale))).min(axis=2)
+            fitting = np.exp(-0.5 * (nearest / sigmas / 1.5) ** 2) @ np.log(0.3 / self.sigma_rad)
+            return (((unknowns[:, :2] - guess) / sigma_rad) ** 2).sum(axis=1) - fitting
 
-        angles = grid[np.argsort(cost(grid, _SEARCH_BLUR_RAD))[:_STARTS]]
-        prior = np.diag([sigma_rad**-2, sigma_rad**-2, 1.0])
+        starts = grid[np.argsort(cost(grid, _SEARCH_BLUR_RAD))[:_STARTS]]
+        prior = np.diag([sigma_rad**-2, sigma_rad**-2, 1.0, 1e12])
         for blur_rad in (_SEARCH_BLUR_RAD, 0.02, 0.01, 0.0, 0.0):
-            information, gradient = self._normal_equations(angles, blur_rad, focal_scale)
-            pull = np.c_[angles[:, :2] - guess, np.zeros(len(angles))] @ prior
-            angles -= np.linalg.solve(information + prior, (gradient + pull)[..., None])[..., 0]
-        best = cost(angles, 0.0).argmin()
-        covariance = np.linalg.inv(information[best] + np.eye(3))
-        return Tilt(angles[best, :2], np.sqrt(covariance.diagonal()[:2]))
+            information, gradient = self._normal_equations(starts, blur_rad)
+            gradient[:, :2] += (starts[:, :2] - guess) / sigma_rad**2
+            starts -= np.linalg.solve(information + prior, gradient[..., None])[..., 0]
+        best = cost(starts, 0.0).argmin()
+        covariance = np.linalg.inv(information[best, :3, :3] + np.eye(3))
+        return Tilt(starts[best, :2], np.sqrt(covariance.diagonal()[:2]), starts[best, 2])
 
-    def _misses(self, angles: np.ndarray, focal_scale: float) -> np.ndarray:
-        """(k, n, 3): by what angle each edge misses each vanishing point, for angles (k, 3)."""
-        rays = _rays(self.ends / focal_scale)
-        normals, middles = _unit(np.cross(rays[:, 0], rays[:, 1])), _unit(rays.sum(axis=1))
-        axes = (Rotation.from_euler("xyz", angles).as_matrix() @ OPTICAL_IN_BODY).swapaxes(1, 2)
-        return normals @ axes / np.sqrt(1.01 - (middles @ axes) ** 2)
+    def focal_vote(self, fit: Tilt, focal_scale: float) -> Vote:
+        """The log focal scale at which the edges of that fit meet most squarely."""
+        unknowns = np.array([[*fit.angles, fit.heading, math.log(focal_scale)]])
+        for blur_rad in (0.02, 0.01, 0.005, 0.0, 0.0):
+            information, gradient = self._normal_equations(unknowns, blur_rad)
+            covariance = np.linalg.inv(information[0] + np.eye(4) / _LONGEST_STEP**2)
+            unknowns -= covariance @ gradient[0]
+        variance = np.linalg.inv(information[0] + 0.01 * np.eye(4))[3, 3]
+        return Vote(float(unknowns[0, 3]), math.sqrt(variance))
+
+    def _misses(self, angles: np.ndarray, focal_scale: np.ndarray) -> np.ndarray:
+        """(k, n, 3): by what angle in the picture each edge misses each vanishing point.
+
+        `angles` (k, 3) are roll, pitch and heading; `focal_scale` is one for all, or (k,).
+        """
+        points = (Rotation.from_euler("xyz", angles).as_matrix() @ OPTICAL_IN_BODY).swapaxes(1, 2)
+        points[:, 2] /= focal_scale[..., None]
+        (x, y), (along_x, along_y) = self.ends.mean(axis=1).T, self._along.T
+        to_x, to_y = (
+            points[:, None, i] - at[:, None] * points[:, None, 2] for i, at in enumerate((x, y))
+        )
+        return (to_x * along_y[:, None] - to_y * along_x[:, None]) / np.sqrt(
+            to_x**2 + to_y**2 + 0.01
+        )
 
     def _normal_equations(
-        self, angles: np.ndarray, blur_rad: float, focal_scale: float
+        self, unknowns: np.ndarray, blur_rad: float
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Information (k, 3, 3) and gradient (k, 3), with each edge on its nearest axis."""
-        nudged = angles + 1e-4 * np.eye(4, 3, -1)[:, None]
-        misses = self._misses(nudged.reshape(-1, 3), focal_scale).reshape(4, len(angles), -1, 3)
+        """Information (k, 4, 4) and gradient (k, 4), with each edge on its nearest axis.
+
+        `unknowns` (k, 4) are the three angles and the log focal scale.
+        """
+        nudged = (unknowns + 1e-4 * np.eye(5, 4, -1)[:, None]).reshape(-1, 4)
+        misses = self._misses(nudged[:, :3], np.exp(nudged[:, 3])).reshape(5, len(unknowns), -1, 3)
         nearest = np.abs(misses[:1]).argmin(axis=3)[..., None]
         misses = np.take_along_axis(misses, nearest, 3)[..., 0] / np.hypot(self.sigma_rad, blur_rad)
         root_weight = 1 / (1 + (misses[0] / _OUTLIER_SIGMAS) ** 2)
         jacobian = ((misses[1:] - misses[0]) / 1e-4 * root_weight).swapaxes(0, 1)
         gradient = jacobian @ (misses[0] * root_weight)[..., None]
         return jacobian @ jacobian.swapaxes(1, 2), gradient[..., 0]
-
-
-def _rays(tangents: np.ndarray) -> np.ndarray:
-    return np.concatenate([tangents, np.ones_like(tangents[..., :1])], axis=-1)
-
-
-def _unit(vectors: np.ndarray) -> np.ndarray:
-    return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)

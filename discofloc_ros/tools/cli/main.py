@@ -19,6 +19,7 @@ COMMANDS = {
     "demo": "localize a short generated drive that ships in the package",
     "plan": "turn an architect's drawing into a map",
     "localize": "write one pose per image of a recording",
+    "check": "find what is wrong with a set-up, from one drive",
     "eval": "measure the accuracy on a recording that has true poses",
     "adapt": "teach a model one building, from a drive through it",
     "table": "precompute a map's ray table",
