@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import block_diag
 from scipy.spatial.transform import Rotation
 
 from discofloc_ros.core.geometry.camera import OPTICAL_IN_BODY
@@ -20,6 +21,8 @@ _USUAL_INVERSE_DEPTH, _INVERSE_DEPTHS = 0.3, (0.01, 10.0)
 # Keeps a corner whose depth nothing tells from wandering. It pulls towards no value.
 _DAMPING, _FOCAL_DAMPING = np.diag([1e-6, 1e-6, 4.0]), 0.1**-2
 _INLIER_SIGMAS = 3.0
+# Corners share their errors, so against what was expected they count for only this share.
+_SHARE = 0.03
 
 
 class Vote(NamedTuple):
@@ -114,8 +117,6 @@ class Bundle:
         corners, keyframes = self.seen.shape
         size = keyframes * UNKNOWNS + 1
         information, gradient = np.zeros((size, size)), np.zeros(size)
-        information[:-1, :-1], gradient[:-1] = prior_of(self._keyframes, self.states)
-        information[-1, -1] = _FOCAL_DAMPING
         coupling, products = np.zeros((corners, 3, size)), by_corner.swapaxes(2, 3) @ by_state
         for k in range(keyframes):
             block = np.r_[k * UNKNOWNS : (k + 1) * UNKNOWNS, size - 1]
@@ -128,8 +129,11 @@ class Bundle:
         own = np.linalg.inv(stacked.swapaxes(1, 2) @ stacked + _DAMPING)
         own_gradient = stacked.swapaxes(1, 2) @ residual.reshape(corners, 3 * keyframes, 1)
         gain = (own @ coupling).reshape(-1, size)
-        self._information = information - coupling.reshape(-1, size).T @ gain
-        gradient -= gain.T @ own_gradient.ravel()
+        self._information = _SHARE * (information - coupling.reshape(-1, size).T @ gain)
+        gradient = _SHARE * (gradient - gain.T @ own_gradient.ravel())
+        prior_information, prior_gradient = prior_of(self._keyframes, self.states)
+        self._information += block_diag(prior_information, _FOCAL_DAMPING)
+        gradient[:-1] += prior_gradient
 
         change, free = np.zeros(size), slice(size if free_focal else -1)
         change[free] = -np.linalg.solve(self._information[free, free], gradient[free])

@@ -30,8 +30,8 @@ class Gait:
         keyframe.expected_sigma[TILT], keyframe.expected_sigma[Z] = self.tilt_rad, self.height_m
 
 
-DIFFERENTIAL = Gait(0.008, 0.005, (0.3, 0.04, 0.5), goes_sideways=False)
-OMNI = Gait(0.008, 0.005, (0.3, 0.3, 0.5))
+DIFFERENTIAL = Gait(0.008, 0.005, (0.2, 0.03, 0.25), goes_sideways=False)
+OMNI = Gait(0.008, 0.005, (0.2, 0.2, 0.25))
 HAND_HELD = Gait(0.15, 0.05, (0.5, 0.4, 0.8))
 
 

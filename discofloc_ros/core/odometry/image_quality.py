@@ -21,6 +21,12 @@ def flaw_of(grey: np.ndarray) -> Trouble | None:
     return Trouble.NOISE if whole > _NOISE_LEVELS else Trouble.BLANK
 
 
+def detail(grey: np.ndarray) -> float:
+    """How much there is to follow, in grey levels. Shading and noise add little to it."""
+    small = cv2.pyrDown(cv2.pyrDown(grey)).astype(np.float32)
+    return float(np.percentile(np.abs(cv2.Laplacian(small, cv2.CV_32F)), 70))
+
+
 def likeness(before: np.ndarray, after: np.ndarray, shared: np.ndarray) -> float:
     """The correlation of two aligned images, where `shared` is 1; 1 if they share too little."""
     known = _thumbnail(shared) > 0.9

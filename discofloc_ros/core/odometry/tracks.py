@@ -110,6 +110,13 @@ class Tracks:
                 break
         return best
 
+    def likenesses(self, flow: Flow) -> np.ndarray:
+        """(tracks,): the correlation of the patches around each corner, before and after."""
+        if self.image is None or not len(self.ids):
+            return np.zeros(len(self.ids))
+        before, after = _patches(self.image, self._pixels), _patches(flow.image, flow.pixels)
+        return (before * after).sum(axis=1)
+
     def staying_in_view(self, turn_rad: float) -> int:
         """How many of the corners such a turn leaves well inside the picture."""
         assert self.image is not None
@@ -181,6 +188,14 @@ def _guesses(before: GreyImage, after: GreyImage, by_odometry_rad: float) -> Ite
 def _away_from_the_edge(warp: UprightWarp) -> np.ndarray:
     """The picture's edge stands still while the scene moves."""
     return cv2.erode(warp.valid.view(np.uint8), np.ones((13, 13)), borderValue=0)
+
+
+def _patches(image: GreyImage, pixels: np.ndarray) -> np.ndarray:
+    """(n, samples), each with no mean and of unit length."""
+    at = pixels[:, None] + np.mgrid[-6:7:2, -6:7:2].reshape(2, -1).T.astype(np.float32)
+    patches = cv2.remap(image.equalized, at[..., 0], at[..., 1], cv2.INTER_LINEAR).astype(float)
+    patches -= patches.mean(axis=1, keepdims=True)
+    return patches / np.linalg.norm(patches, axis=1, keepdims=True).clip(1e-6)
 
 
 def _lucas_kanade(

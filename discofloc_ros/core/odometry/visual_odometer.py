@@ -12,7 +12,7 @@ from discofloc_ros.core.geometry.pose import Pose
 from discofloc_ros.core.odometry.bundle import Bundle
 from discofloc_ros.core.odometry.gait import DIFFERENTIAL, HAND_HELD, OMNI, foreseeable_s
 from discofloc_ros.core.odometry.hand_held import HandHeld
-from discofloc_ros.core.odometry.image_quality import flaw_of
+from discofloc_ros.core.odometry.image_quality import detail, flaw_of
 from discofloc_ros.core.odometry.keyframe import PLANAR, TILT, YAW, Keyframe, Z
 from discofloc_ros.core.odometry.odometer import Doubt
 from discofloc_ros.core.odometry.parallax import Parallax
@@ -25,8 +25,12 @@ from discofloc_ros.core.trouble import Trouble
 _KEYFRAME_M, _KEYFRAME_RAD, _WORN_SHARE = 0.08, 0.07, 0.5
 _FEWEST_CORNERS, _LEAST_SHARE, _GOOD_SHARE = 6, 0.4, 0.7
 _CORNERS_IN_RESERVE, _MOST_TILT_RAD = 30, 0.8
-# What a step's covariance leaves out: its corners' errors are not independent.
-_OVERCONFIDENCE = 2.0
+_LEAST_LIKENESS, _SOONEST_UPDATE_S = 0.8, 0.24
+# A view that had so many corners, and loses them and its likeness at once, is another scene.
+# A bare wall that comes into view takes them too.
+_WELL_TRACKED_CORNERS, _LOST_LIKENESS, _BARE_SHARE = 50, 0.55, 0.5
+# The share of its speed that the camera is taken to keep over a blind second.
+_SPEED_KEPT, _SPEED_KEPT_IF_FLAWED = 0.8, 0.3
 _UNSEEN_M_PER_S, _AT_REST_M_PER_S, _BRIEFLY_M = 0.4, 0.08, 0.3
 
 
@@ -43,7 +47,7 @@ class VisualOdometer:
         self._tracks, self._window = Tracks(), Window()
         self._image: GreyImage | None = None
         self._hand: HandHeld | None = None
-        self._stamp_s = 0.0
+        self._stamp_s, self._since_update_s, self._tracked = 0.0, 0.0, 0
         # The base's step since the newest keyframe, how long that took, and its speeds.
         self._step, self._elapsed_s, self._speeds = np.zeros(3), 0.0, np.zeros(3)
         self._variances, self._pending, self._cut = np.zeros(2), np.zeros(2), False
@@ -57,7 +61,7 @@ class VisualOdometer:
 
     @property
     def doubt(self) -> Doubt:
-        sigma_m, sigma_rad = np.sqrt(self._variances + self._pending).tolist()
+        sigma_m, sigma_rad = np.sqrt((self._variances + self._pending).clip(0)).tolist()
         return Doubt(sigma_m, sigma_rad, self._cut)
 
     @property
@@ -67,48 +71,73 @@ class VisualOdometer:
     def follow(self, frame: Frame, tracking: bool = True) -> None:
         last, image = self._image, GreyImage(frame)
         since_s, self._stamp_s = foreseeable_s(frame.stamp_s - self._stamp_s), frame.stamp_s
-        self._image, self.trouble = image, flaw_of(image.pixels)
+        self._image, flaw = image, self._flaw(image, last)
+        self.wants_update |= self.flawed and flaw is None and self.blind_m > _BRIEFLY_M
+        self.flawed, self.trouble = flaw is not None, None
         if last is None:
-            self.flawed = self.trouble is not None
             return self._begin(frame, image)
         self._elapsed_s += since_s
-        moving = math.hypot(*self._speeds[:2]) + abs(self._speeds[2]) / 2 > _AT_REST_M_PER_S
-        if (moving or self.flawed) and np.array_equal(last.pixels, image.pixels):
-            self.trouble = self.trouble or Trouble.REPEATED
-        self.flawed = self.trouble is not None
+        self._since_update_s += since_s
         expected = self._step + self._speeds * since_s
         flow = self._tracks.find(image, expected[2] * self._window.focal_scale)
-        if self.flawed:
-            flow = replace(flow, kept=np.zeros_like(flow.kept))
+        # In noise a corner stays wherever it was sought, and would bear out any guess.
+        flow.kept[:] &= (self._tracks.likenesses(flow) > _LEAST_LIKENESS) & (not self.flawed)
         keyframe, bundle, seen = self._locate(frame, flow, expected)
-        step = keyframe.step_from(self._window.newest)
-        self._speeds = (step - self._step) / since_s if seen else self._speeds * 0.5**since_s
+        step, variances = keyframe.step_from(self._window.newest), bundle.covariance.diagonal()
+        self._pending = np.array([variances[:2].max(), variances[YAW]])
+        if seen:
+            self._speeds, self.blind_m = (step - self._step) / since_s, 0.0
+        else:
+            self._go_blind(flaw, flow, expected[2], since_s)
         self._step, self._unkept = step, (keyframe, flow)
-        covariance = bundle.covariance * (_OVERCONFIDENCE**2 if seen else 1)
-        self._pending = np.array([covariance.diagonal()[:2].sum(), covariance[YAW, YAW]])
-        self.blind_m = 0.0 if seen else self.blind_m + _UNSEEN_M_PER_S * since_s
-        if not seen:
-            self.trouble = self.trouble or Trouble.UNTRACKED
-            if self._hand:
-                self._hand.lose_track()
         far = math.hypot(*step[:2]) > _KEYFRAME_M or abs(step[2]) > _KEYFRAME_RAD
-        worn = not seen or flow.kept.mean() < _WORN_SHARE
-        if not self.flawed and (far or worn):
+        if not self.flawed and (far or flow.kept.sum() <= _WORN_SHARE * self._tracked or not seen):
             self._keep()
-            with_depth = np.isfinite(keyframe.depth_m).sum()
-            self.wants_update |= with_depth < min(_CORNERS_IN_RESERVE, len(keyframe.ids) / 2)
+            # Only the network can give a depth to the new corners.
+            is_running_out = self._tracked < _CORNERS_IN_RESERVE and self._is_moving()
+            self.wants_update |= is_running_out and self._since_update_s > _SOONEST_UPDATE_S
         self._show(frame, keyframe)
 
     def update(self, prediction: Prediction | None, since: Pose | None) -> Parallax:
         """Makes the newest image a keyframe, and gives it the network's depths."""
         if not self.flawed:
             self._keep()
-        self._variances, self._cut, self.wants_update = -self._pending, False, False
+        self._variances, self._since_update_s = -self._pending, 0.0
+        self._cut = self.wants_update = False
         if self.flawed or prediction is None:
             return Parallax()
         self._window.add_depths(prediction, self.frame.mount)
         step = since and since.inverse() @ self.camera
         return replace(self._window.parallax(self.frame.mount), step=step)
+
+    def _is_moving(self) -> bool:
+        return Pose(*self._speeds).travel_to(Pose()) > _AT_REST_M_PER_S
+
+    def _flaw(self, image: GreyImage, last: GreyImage | None) -> Trouble | None:
+        # A simulated camera has no noise, so it may repeat itself once it has slowed to a stop.
+        if (
+            last
+            and (self.flawed or self._is_moving())
+            and np.array_equal(last.pixels, image.pixels)
+        ):
+            return flaw_of(image.pixels) or Trouble.REPEATED
+        return flaw_of(image.pixels)
+
+    def _go_blind(self, flaw: Trouble | None, flow: Flow, turn_rad: float, since_s: float) -> None:
+        self._speeds *= (_SPEED_KEPT_IF_FLAWED if flaw else _SPEED_KEPT) ** since_s
+        if not flaw:  # One blind step after another errs the same way.
+            self._pending *= 1 + self.blind_m / _BRIEFLY_M / 2
+        self.blind_m += _UNSEEN_M_PER_S * since_s
+        # Some drivers send every picture twice, and a bare wall is soon passed.
+        if self.blind_m > _BRIEFLY_M or flaw in (Trouble.BLANK, Trouble.NOISE):
+            self.trouble = flaw or Trouble.UNTRACKED
+        if not flaw and self._tracks.image and self._tracked >= _WELL_TRACKED_CORNERS:
+            old = self._tracks.image
+            is_bare = detail(flow.image.pixels) < _BARE_SHARE * detail(old.pixels)
+            if not is_bare and old.likeness_to(flow.image, turn_rad) < _LOST_LIKENESS:
+                self.trouble, self._cut, self.wants_update = Trouble.VIEW_CHANGED, True, True
+        if self._hand:
+            self._hand.lose_track()
 
     def _begin(self, frame: Frame, image: GreyImage) -> None:
         if frame.hand_held:
@@ -161,6 +190,7 @@ class VisualOdometer:
         if self._unkept is None:
             return
         (keyframe, flow), self._unkept = self._unkept, None
+        self._tracked = int(flow.kept.sum())
         self._tracks.accept(flow, keyframe.camera)
         self._tracks.keep_as_keyframe(keyframe.camera)
         ids, tangents = self._tracks.ids, self._tracks.history[:, -1]

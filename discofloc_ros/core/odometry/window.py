@@ -24,6 +24,8 @@ _DEPTH_SIGMA, _UNKNOWN_DEPTH_SIGMA = 0.3, 0.7
 # an older image keeps; and of the corners' scale from one update to the next.
 _NETWORK_SCALE_SIGMA, _KEPT_SCALE_SIGMA, _SCALE_DRIFT_SIGMA = 0.25, 0.01, 0.02
 _KEPT_TILT_SIGMA_RAD = 0.012
+# The network puts what comes near too far, so the scale shrinks a little at each update.
+_USUAL_SHRINKING, _SHRINKINGS, _SHRINKING_GAIN = 0.006, (-0.01, 0.02), 0.006
 
 
 class Window:
@@ -32,7 +34,7 @@ class Window:
         self.bundle: Bundle | None = None
         self.focal_scale = 1.0
         self._depth_sigma = np.empty(0)
-        self._scale_variance = 1.0
+        self._scale_variance, self._shrinking = 1.0, _USUAL_SHRINKING
 
     @property
     def newest(self) -> Keyframe:
@@ -68,18 +70,21 @@ class Window:
         newest.sightings[:, 2] = log_depth
         newest.sigmas[:, 2] = np.where(in_view, _DEPTH_SIGMA, np.inf)
         vague = self._depth_sigma > _DEPTH_SIGMA
+        carried = (~vague & in_view).sum()
         newest.depth_m[vague] = np.exp(log_depth[vague])
         newest.expected[LOG_SCALE], newest.expected_sigma[LOG_SCALE] = 0.0, 1.0
-        bundle = self.adjust()
+        self.adjust()
 
-        self._scale_variance += _SCALE_DRIFT_SIGMA**2 + bundle.covariance[LOG_SCALE, LOG_SCALE]
+        self._scale_variance += _SCALE_DRIFT_SIGMA**2 + _DEPTH_SIGMA**2 / (0.1 + carried / 2)
         gain = self._scale_variance / (self._scale_variance + _NETWORK_SCALE_SIGMA**2)
         self._scale_variance *= 1 - gain
-        self._rescale(-gain * newest.state[LOG_SCALE])
+        error = newest.state[LOG_SCALE]
+        self._shrinking = np.clip(self._shrinking - _SHRINKING_GAIN * error, *_SHRINKINGS)
+        self._rescale(self._shrinking - gain * error)
         newest.expected[LOG_SCALE] = newest.state[LOG_SCALE]
         newest.expected_sigma[LOG_SCALE] = _KEPT_SCALE_SIGMA
 
-    def adjust(self) -> Bundle:
+    def adjust(self) -> None:
         bundle = self.bundle = Bundle(self.keyframes, self.focal_scale).solve(_WINDOW_SCALES)
         for index, keyframe in enumerate(self.keyframes):
             keyframe.state = bundle.states[index].copy()
@@ -88,7 +93,6 @@ class Window:
             keyframe.depth_m[ours] = depth_m[theirs]
         self._depth_sigma = self.newest.sigmas[:, 2].clip(max=_UNKNOWN_DEPTH_SIGMA)
         self._depth_sigma[ours] = sigma[theirs].clip(0.02, _UNKNOWN_DEPTH_SIGMA)
-        return bundle
 
     def parallax(self, mount: Mount) -> Parallax:
         """The newest keyframe's corners whose depth the motion has shown, in its level frame."""
