@@ -8,6 +8,7 @@ A fault of the camera is judged by the first half of the check, which needs no m
 from __future__ import annotations
 
 import argparse
+import functools
 import math
 import re
 from collections.abc import Callable, Iterable, Iterator
@@ -26,7 +27,7 @@ from discofloc_ros.core.settings import Settings
 from discofloc_ros.io.map_yaml import read_map
 from discofloc_ros.io.recordings.folder import FolderRecording
 from discofloc_ros.io.recordings.recording import Shot
-from discofloc_ros.tools.checking.diagnosis import checked, checked_camera
+from discofloc_ros.tools.checking.diagnosis import Diagnosis, checked_camera
 from discofloc_ros.tools.checking.report import Report
 from discofloc_ros.tools.checking.survey import surveyed
 from discofloc_ros.tools.evaluation.disturbances import disturbed
@@ -47,6 +48,10 @@ class Fault:
     @property
     def is_of_the_camera(self) -> bool:
         return bool({"pitch", "yaw", "focal", "delay", "dark", "blur"}.intersection(self.causes))
+
+    @property
+    def is_of_the_map(self) -> bool:
+        return not self.disturbances and not self.spoil and self.every == 1
 
     def shots(self, recording: FolderRecording) -> Iterator[Shot]:
         shots: Iterable[Shot] = recording.shots(range(0, len(recording), self.every))
@@ -88,13 +93,24 @@ def buildings(data: Path) -> dict[str, Case]:
 
 
 def report_of(case: Case, fault: Fault, other: Case) -> Report:
-    recording = FolderRecording(case.recording)
     if fault.is_of_the_camera:
-        return checked_camera(surveyed(fault.shots(recording), has_wheels=True))
+        shots = fault.shots(FolderRecording(case.recording))
+        return checked_camera(surveyed(shots, has_wheels=True))
     plan, size = read_map((case if fault.map_size else other).map), fault.map_size or 1.0
     occupancy = plan.occupancy[:, :: int(np.sign(size))].copy()
     grid = Grid(FloorPlan(occupancy, plan.resolution_m * abs(size)), predictor("").device)
-    return checked(lambda _: fault.shots(recording), RayTable.cast(grid), predictor(""), Settings())
+    diagnosis = _as_it_is(case) if fault.is_of_the_map else _diagnosis(case, fault)
+    return diagnosis.on(RayTable.cast(grid))
+
+
+def _diagnosis(case: Case, fault: Fault) -> Diagnosis:
+    recording = FolderRecording(case.recording)
+    return Diagnosis(lambda _: fault.shots(recording), predictor(""), Settings())
+
+
+@functools.lru_cache(maxsize=1)
+def _as_it_is(case: Case) -> Diagnosis:
+    return _diagnosis(case, Fault())
 
 
 def errors_of(report: Report, case: Case, fault: Fault) -> str:
@@ -122,9 +138,9 @@ def main() -> None:
     parser.add_argument("--faults", default="", metavar="PATTERN")
     arguments = parser.parse_args()
     cases = buildings(arguments.data)
-    others = [*cases.values()][2:] + [*cases.values()][:2]
-    for name, fault in FAULTS.items():
-        for (building, case), other in zip(cases.items(), others, strict=True):
+    others = [*cases.values()][4:] + [*cases.values()][:4]
+    for (building, case), other in zip(cases.items(), others, strict=True):
+        for name, fault in FAULTS.items():
             if re.search(arguments.faults, name) and re.search(arguments.buildings, building):
                 report = report_of(case, fault, other)
                 verdict = "right" if set(report.causes) == set(fault.causes) else "WRONG"

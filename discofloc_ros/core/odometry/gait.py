@@ -9,7 +9,7 @@ import numpy as np
 from discofloc_ros.core.odometry.keyframe import PLANAR, TILT, Keyframe, Z
 
 # Stamps may be absent or far apart, and nothing can be foreseen for longer than this.
-_SHORTEST_S, _LONGEST_S = 0.01, 0.5
+_SHORTEST_S, LONGEST_S = 0.01, 0.5
 
 
 @dataclass(frozen=True)
@@ -36,4 +36,4 @@ HAND_HELD = Gait(0.15, 0.05, (0.5, 0.4, 0.8))
 
 
 def foreseeable_s(elapsed_s: float) -> float:
-    return min(max(elapsed_s, _SHORTEST_S), _LONGEST_S)
+    return min(max(elapsed_s, _SHORTEST_S), LONGEST_S) if elapsed_s > 0 else LONGEST_S

@@ -10,7 +10,7 @@ import numpy as np
 from discofloc_ros.core.frame import Frame
 from discofloc_ros.core.geometry.pose import Pose
 from discofloc_ros.core.odometry.bundle import Bundle
-from discofloc_ros.core.odometry.gait import DIFFERENTIAL, HAND_HELD, OMNI, foreseeable_s
+from discofloc_ros.core.odometry.gait import DIFFERENTIAL, HAND_HELD, LONGEST_S, OMNI, foreseeable_s
 from discofloc_ros.core.odometry.hand_held import HandHeld
 from discofloc_ros.core.odometry.image_quality import detail, flaw_of
 from discofloc_ros.core.odometry.keyframe import PLANAR, TILT, YAW, Keyframe, Z
@@ -87,6 +87,7 @@ class VisualOdometer:
         self._pending = np.array([variances[:2].max(), variances[YAW]])
         if seen:
             self._speeds, self.blind_m = (step - self._step) / since_s, 0.0
+            self._elapsed_s = min(self._elapsed_s, LONGEST_S)
         else:
             self._go_blind(flaw, flow, expected[2], since_s)
         self._step, self._unkept = step, (keyframe, flow)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import astuple, replace
@@ -26,7 +27,7 @@ from discofloc_ros.tools.checking.survey import Survey, surveyed
 
 # A quarter of the steps may be longer than this, and a tenth of the turns larger.
 _LONG_STEP_M, _WIDE_TURN_RAD, _AT_REST_M, _FEWEST_STEPS = 0.35, 0.5, 0.01, 10
-_USUAL_SHARE, _FOCAL_SIGMA_IN_THE_HAND = 0.25, 0.02
+_USUAL_SHARE, _HAND_HELD_SIGMA = 0.25, 0.02
 
 _ANGLES = "roll", "pitch", "yaw"
 
@@ -34,39 +35,36 @@ _ANGLES = "roll", "pitch", "yaw"
 Reader = Callable[[str], Iterable[Shot]]
 
 
-def checked(
-    read: Reader,
-    table: RayTable,
-    predictor: Predictor,
-    settings: Settings,
-    base_height_m: float = 0,
-) -> Report:
-    survey = surveyed(read("checking the camera"), not settings.visual_odometry)
-    report, constants = checked_camera(survey), constants_for(settings)
-    frames = _mended(read("measuring depths"), survey, report)
-    drive = measured(frames, predictor, settings, constants)
-    if survey.hand_held and drive.last:
-        log_focal = Vote(
-            math.log(drive.last.camera.fx / survey.camera.fx), _FOCAL_SIGMA_IN_THE_HAND
-        )
-        camera_findings.judge_focal(report, log_focal, survey.camera, of_a_video=True)
-    _judge_motion(report, drive)
+class Diagnosis:
+    """Does all that needs no map, which is most of the work."""
 
-    placing = None
-    if placings := placed(table, drive.updates, constants):
-        placing = map_findings.judge_map(report, *placings)
-    else:
-        report.notes.append("The drive is too short to judge the map: drive 20 m or more.")
-    if placing:
-        map_findings.judge_scale(report, placing, drive, survey.has_wheels)
-    if "map" in report.causes:
-        resolution_m = table.grid.plan.resolution_m * report.map_scale
-        report.corrections.append(f"In the map's YAML file, resolution: {resolution_m:.5g}")
-    if survey.has_wheels and report.can_see:
-        map_findings.judge_height(report, drive, placing is not None)
-    if {*_ANGLES, "height"}.intersection(report.causes):
-        report.corrections += _lines_for(report, base_height_m)
-    return report
+    def __init__(self, read: Reader, predictor: Predictor, settings: Settings) -> None:
+        survey = surveyed(read("checking the camera"), not settings.visual_odometry)
+        report, self._constants = checked_camera(survey), constants_for(settings)
+        frames = _mended(read("measuring depths"), survey, report)
+        drive = measured(frames, predictor, settings, self._constants)
+        if survey.hand_held and drive.last:
+            log_focal = Vote(math.log(drive.last.camera.fx / survey.camera.fx), _HAND_HELD_SIGMA)
+            camera_findings.judge_focal(report, log_focal, survey.camera, of_a_video=True)
+        _judge_motion(report, drive)
+        self._report, self._drive, self._has_wheels = report, drive, survey.has_wheels
+
+    def on(self, table: RayTable, base_height_m: float = 0.0) -> Report:
+        report, drive, placing = copy.deepcopy(self._report), self._drive, None
+        if placings := placed(table, drive.updates, self._constants):
+            placing = map_findings.judge_map(report, *placings)
+        else:
+            report.notes.append("The drive is too short to judge the map: drive 20 m or more.")
+        if placing:
+            map_findings.judge_scale(report, placing, drive, self._has_wheels)
+        if "map" in report.causes:
+            resolution_m = table.grid.plan.resolution_m * report.map_scale
+            report.corrections.append(f"In the map's YAML file, resolution: {resolution_m:.5g}")
+        if self._has_wheels and report.can_see:
+            map_findings.judge_height(report, drive, placing is not None)
+        if {*_ANGLES, "height"}.intersection(report.causes):
+            report.corrections += _lines_for(report, base_height_m)
+        return report
 
 
 def checked_camera(survey: Survey) -> Report:

@@ -37,7 +37,7 @@ def judge_map(report: Report, real: Placing, mirrored: Placing) -> Placing | Non
         )
         return mirrored
     report.measured.append(f"fit to the map: {real.agreement:.2f}, where a right one gives about 1")
-    if real.agreement > _FITS:
+    if real.agreement > _FITS and real.is_unique:
         if lead_nats > -_MIRROR_NATS:
             report.notes.append("The map and its mirror image fit this drive about equally well.")
         return real
@@ -51,7 +51,10 @@ def judge_map(report: Report, real: Placing, mirrored: Placing) -> Placing | Non
             "from walls that furniture hides nearly everywhere.",
         )
     else:
-        report.notes.append("The drive could not be placed on the map, so the map was not judged.")
+        report.notes.append(
+            "The drive could not be placed for sure, so the map was not judged: drive further, "
+            "through some doors."
+        )
     return None
 
 

@@ -31,7 +31,8 @@ _SCALE_STEP = 0.09
 LOG_SCALES = _SCALE_STEP * np.arange(-4, 5)
 # After so many updates, only so many searches go on; and of each kind, the best.
 _UPDATES, _SEARCHES = (30, 50, 80, 120), (18, 10, 6, 3)
-_FAR_BEHIND_NATS = 20.0
+_FAR_BEHIND_NATS, _CLEAR_LEAD_NATS, _SURE_MASS, _SAME_PLACE_M = 20.0, 10.0, 0.85, 1.5
+_FEWEST_UPDATES = 45
 _ANCHOR_EVERY, _ANCHORS = 15, 3
 # In one room, this share of the path is in sight from the rest of it.
 _IN_SIGHT_SHARE = 0.75
@@ -44,7 +45,8 @@ class Placing:
     `log_scale` is of the factor for the map's resolution that makes it agree with the motion.
     `nats` is the search's log evidence. `agreement` is the share of the expected evidence that the
     best path reaches, as in `Trust`, and `search_share` is the same for the search. `room_m` is the
-    width of the room if the drive stays in one, and otherwise infinite.
+    width of the room if the drive stays in one, and otherwise infinite. It `is_unique` unless the
+    drive fits some other place nearly as well, at that scale or at the map's own.
     """
 
     log_scale: Vote
@@ -52,6 +54,7 @@ class Placing:
     agreement: float
     search_share: float
     room_m: float
+    is_unique: bool
 
 
 class _Path(NamedTuple):
@@ -95,8 +98,13 @@ class _Search:
             place, mass = belief.best(None)
             self._anchors.append((round(mass, 1), len(self._seen) - 1, place))
 
-    def placing(self) -> Placing:
+    def placing(self, as_stated: _Search) -> Placing:
         """Follows the surest places both ways, more finely and with the scale free."""
+        pairs = zip(self._anchors, as_stated._anchors, strict=True)
+        apart_m = [ours.pose.distance_to(theirs.pose) for (*_, ours), (*_, theirs) in pairs]
+        is_unique = max(self._anchors)[0] > _SURE_MASS and (
+            self.nats > as_stated.nats + _CLEAR_LEAD_NATS or np.median(apart_m[1:]) < _SAME_PLACE_M
+        )
         paths = [self._followed(*anchor[1:]) for anchor in sorted(self._anchors)[::-2][:_ANCHORS]]
         path = max(paths, key=lambda path: path.ratio.observed)
         longer, sigma = path_scale(path.start, path.agreeing, self._table, self._constants)
@@ -104,7 +112,9 @@ class _Search:
         log_scale = Vote(self.log_scale - longer, sigma)
         shares = np.array([observed, self.nats / self._constants.evidence.rays_in_sequence])
         agreement, search_share = (shares / max(expected, 1e-6)).tolist()
-        return Placing(log_scale, self.nats, agreement, search_share, _room_m(self._table, path.xy))
+        return Placing(
+            log_scale, self.nats, agreement, search_share, _room_m(self._table, path.xy), is_unique
+        )
 
     def _followed(self, index: int, place: UncertainPose) -> _Path:
         motion = self._constants.motion
@@ -137,9 +147,10 @@ def placed(
 
     None if the drive is too short.
     """
-    if len(drive) < _UPDATES[0]:
+    if len(drive) < _FEWEST_UPDATES:
         return None
     searches = [_Search(table, constants, s, m) for s in LOG_SCALES for m in (False, True)]
+    as_stated = next(one for one in searches if not one.log_scale and not one.mirrored)
     for number, (observation, cut) in enumerate(drive):
         for one in searches:
             one.update(observation, cut)
@@ -147,8 +158,8 @@ def placed(
         best = [next(one for one in searches if one.mirrored == m) for m in (False, True)]
         ahead = searches[: int(np.interp(number, _UPDATES, _SEARCHES))]
         ahead = [one for one in ahead if one.nats > searches[0].nats - _FAR_BEHIND_NATS]
-        searches = [one for one in searches if one in best or one in ahead]
-    return best[0].placing(), best[1].placing()
+        searches = [one for one in searches if one in (*best, *ahead, as_stated)]
+    return best[0].placing(as_stated), best[1].placing(as_stated)
 
 
 def _room_m(table: RayTable, path_xy: list[tuple[float, float]]) -> float:

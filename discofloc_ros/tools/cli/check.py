@@ -8,7 +8,7 @@ from discofloc_ros.core.settings import ModelSettings
 from discofloc_ros.io.model_folder import read_predictor
 from discofloc_ros.io.recordings.bag_sources import BagSettings
 from discofloc_ros.io.recordings.recording import select
-from discofloc_ros.tools.checking.diagnosis import checked
+from discofloc_ros.tools.checking.diagnosis import Diagnosis
 from discofloc_ros.tools.cli import options
 from discofloc_ros.tools.cli.replay import with_progress
 
@@ -25,11 +25,11 @@ def run(arguments: argparse.Namespace) -> None:
     if not recording.has_odometry:
         settings = settings.model_copy(update={"visual_odometry": True})
     numbers = select(recording, arguments.frames)
-    report = checked(
+    table = options.open_table(arguments.map, model_settings)
+    diagnosis = Diagnosis(
         lambda title: with_progress(recording.shots(numbers), title, len(numbers)),
-        options.open_table(arguments.map, model_settings),
         read_predictor(model_settings),
         settings,
-        options.from_fields(arguments, BagSettings).base_height,
     )
+    report = diagnosis.on(table, options.from_fields(arguments, BagSettings).base_height)
     print(report.as_json() if arguments.json else report.as_text())
