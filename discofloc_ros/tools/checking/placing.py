@@ -7,6 +7,7 @@ map's own metres, and searches that fall far behind are dropped.
 from __future__ import annotations
 
 import math
+import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -103,7 +104,8 @@ class _Search:
         pairs = zip(self._anchors, as_stated._anchors, strict=True)
         apart_m = [ours.pose.distance_to(theirs.pose) for (*_, ours), (*_, theirs) in pairs]
         is_unique = max(self._anchors)[0] > _SURE_MASS and (
-            self.nats > as_stated.nats + _CLEAR_LEAD_NATS or np.median(apart_m[1:]) < _SAME_PLACE_M
+            self.nats > as_stated.nats + _CLEAR_LEAD_NATS
+            or statistics.median(apart_m[1:]) < _SAME_PLACE_M
         )
         paths = [self._followed(*anchor[1:]) for anchor in sorted(self._anchors)[::-2][:_ANCHORS]]
         path = max(paths, key=lambda path: path.ratio.observed)
