@@ -1,6 +1,6 @@
 """Prints how `localize` does on generated hand-held videos.
 
-Usage: python -m benchmarks.walks [--only NUMBER ...] [--speed]
+Usage: python -m benchmarks.walks [--only NUMBER ...] [--speed THREADS]
 
 Each walk is told a field of view that is 5° off. `--speed` times the whole command on a 1080p
 video at 30 Hz instead.
@@ -11,6 +11,7 @@ from __future__ import annotations
 import argparse
 import functools
 import math
+import os
 import subprocess
 import sys
 import tempfile
@@ -91,7 +92,7 @@ def print_accuracy(numbers: list[int]) -> None:
     )
 
 
-def print_speed() -> None:
+def print_speed(threads: int) -> None:
     walk = replace(walk_of(0), rate_hz=30.0)
     folder = rendered(walk)
     if not (large := folder / "1080p.mp4").exists():
@@ -102,10 +103,14 @@ def print_speed() -> None:
         video.release()
     with tempfile.TemporaryDirectory() as scratch:
         words = ["localize", folder / "plan.yaml", large, "--out", Path(scratch, "poses.csv")]
-        words += ["--fov", walk.fov, "--camera-height", walk.height]
+        words += ["--fov", walk.fov, "--camera-height", walk.height, "--threads", threads]
         started_s = time.monotonic()
         subprocess.run([sys.executable, "-m", "discofloc_ros", *map(str, words)], check=True)
-    print(f"{time.monotonic() - started_s:.1f} s, with the start, for {walk.seconds:g} s of video")
+    used = os.times()
+    print(
+        f"{time.monotonic() - started_s:.1f} s, and {used.children_user + used.children_system:.1f}"
+        f" processor seconds, with the start, for {walk.seconds:g} s of video"
+    )
 
 
 def _rmse(errors_m: np.ndarray | list[float]) -> float:
@@ -115,9 +120,9 @@ def _rmse(errors_m: np.ndarray | list[float]) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--only", type=int, nargs="+", default=range(10), metavar="NUMBER")
-    parser.add_argument("--speed", action="store_true")
+    parser.add_argument("--speed", type=int, metavar="THREADS")
     arguments = parser.parse_args()
-    print_speed() if arguments.speed else print_accuracy(list(arguments.only))
+    print_speed(arguments.speed) if arguments.speed else print_accuracy(list(arguments.only))
 
 
 if __name__ == "__main__":

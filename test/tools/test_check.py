@@ -71,7 +71,7 @@ def test_a_map_that_is_both_mirrored_and_too_large_is_found_out():
     ],
 )
 def test_the_floor_tells_which_scale_is_wrong(ratio, floor, room_m, causes, words):
-    drive, report = Drive(), Report(Mount(z=1.0))
+    drive, report = Drive(wall_shares=[0.2]), Report(Mount(z=1.0))
     if floor:
         drive.log_depths, drive.log_heights = [math.log(floor)], [math.log(floor)] * 200
     placing = Placing(Vote(math.log(ratio), 0.01), 100, 1.0, 0.7, room_m, is_unique=True)

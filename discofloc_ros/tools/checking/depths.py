@@ -38,11 +38,13 @@ class Drive:
     The logs are of what parallax measured in the wheels' metres: over the network's depths for each
     image, and over the camera's height for each corner on the floor. `steps` has the metres and
     radians between images, and `troubles` counts images. `last` is the front end's last frame.
+    `wall_shares` says how much of each image's horizon the network takes for bare wall.
     """
 
     updates: list[tuple[Observation, bool]] = field(default_factory=list)
     log_depths: list[float] = field(default_factory=list)
     log_heights: list[float] = field(default_factory=list)
+    wall_shares: list[float] = field(default_factory=list)
     troubles: Counter[Trouble | None] = field(default_factory=Counter)
     steps: list[tuple[float, float]] = field(default_factory=list)
     last: Frame | None = None
@@ -75,6 +77,7 @@ def measured(
         if prediction is not None:
             rays = fuse(prediction.view, prediction, parallax, constants.rays)
             drive.log_depths += filter(None, [log_scale_of(prediction, parallax)])
+            drive.wall_shares.append(_wall_share(prediction))
             drive.log_heights += _floor_in(prediction, parallax)
         step = camera_step(before, now, settings, constants.motion) if before else NO_STEP
         weight = novelty(step.pose, constants.evidence) if before else 1.0
@@ -83,6 +86,12 @@ def measured(
         if len(drive.updates) == _MOST_UPDATES:
             break
     return drive
+
+
+def _wall_share(prediction: Prediction) -> float:
+    half_width = prediction.view.extent[0]
+    horizon = np.linspace((-half_width, 0, 1), (half_width, 0, 1), 20)
+    return float(prediction.view.sample(prediction.on_map[0], horizon).mean())
 
 
 def _floor_in(prediction: Prediction, parallax: Parallax) -> list[float]:

@@ -20,8 +20,9 @@ _FITS, _MISFITS, _SEARCH_MISFITS = 0.85, 0.8, 0.55
 _MIRROR_NATS = 15.0
 # The least error that is named: against wheels, against the network alone, and of the height.
 _LOG_SCALE, _LOG_SCALE_BY_SIGHT, _LOG_HEIGHT, _HEIGHT_M = 0.05, 0.22, 0.12, 0.04
-# Shelves along two opposite walls make a room look this much narrower.
-_LINING_M = 1.0
+# Shelves along two opposite walls make a room look this much narrower, where so little bare wall is
+# seen; and not at all, where so much is.
+_LININGS_M, _WALL_SHARES = (1.0, 0.0), (0.3, 0.7)
 # How far off ordinary wheels are, and the network over a whole drive; and how a wrong height is.
 _WHEEL_SIGMA, _NETWORK_SIGMA, _WRONG_HEIGHT_SIGMA, _WRONG_HEIGHT_CHANCE = 0.02, 0.08, 0.25, 0.1
 _MAP_ODDS, _SURE_ODDS = 4.0, 10.0
@@ -69,7 +70,8 @@ def judge_scale(report: Report, placing: Placing, drive: Drive, has_wheels: bool
             report.notes.append("Without wheels, only a map that is over 20% off can be told.")
         return
     size = f"{abs(1 / factor - 1):.0%} too {'large' if factor < 1 else 'small'}"
-    if -least / 2 - _LINING_M / placing.room_m < error.value < 0:
+    lining_m = np.interp(np.mean(drive.wall_shares), _WALL_SHARES, _LININGS_M)
+    if -least / 2 - lining_m / placing.room_m < error.value < 0:
         report.notes.append(
             f"Either the map is {size}, or furniture lines the walls. A drive that stays in one "
             "room cannot tell these apart: measure a wall, or drive through a door."

@@ -36,7 +36,7 @@ _FAR_BEHIND_NATS, _CLEAR_LEAD_NATS, _SURE_MASS, _SAME_PLACE_M = 20.0, 10.0, 0.85
 _FEWEST_UPDATES = 45
 _ANCHOR_EVERY, _ANCHORS = 15, 3
 # In one room, this share of the path is in sight from the rest of it.
-_IN_SIGHT_SHARE = 0.75
+_IN_SIGHT_SHARE = 0.65
 
 
 @dataclass(frozen=True)
