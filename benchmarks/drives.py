@@ -37,6 +37,7 @@ _CAMERAS = [
     {"lens": 60, "height": 1.6},
 ]
 _GENERATED = [Drive(seed=seed, images=300, **camera) for seed, camera in enumerate(_CAMERAS)]
+_BARE = [Drive(seed=seed, kind="office", bare=True, images=400, lens=70) for seed in (21, 22)]
 
 
 @dataclass(frozen=True)
@@ -74,10 +75,19 @@ def predictor(model: str) -> CachedPredictor:
     return CachedPredictor(open_model(settings), CACHE / "predictions")
 
 
-def generated_cases() -> list[Case]:
-    """Ten buildings that training has not seen, rendered once. Every third has a laser map."""
-    root = CACHE / "drives" / digest(digest_of_code(write_drive.__module__), _GENERATED)
-    folders = {root / str(drive.seed): drive for drive in _GENERATED}
+def generated_cases(day: int = 0) -> list[Case]:
+    """Ten buildings that training has not seen. Every third has a laser map."""
+    return _rendered(_GENERATED, day)
+
+
+def bare_cases(day: int = 0) -> list[Case]:
+    return _rendered(_BARE, day)
+
+
+def _rendered(first_day: list[Drive], day: int) -> list[Case]:
+    drives = [drive.model_copy(update={"day": day}) for drive in first_day]
+    root = CACHE / "drives" / digest(digest_of_code(write_drive.__module__), drives)
+    folders = {root / str(drive.seed): drive for drive in drives}
     if missing := [folder for folder in folders if not (folder / "map.yaml").exists()]:
         catalog = load_catalog(DEBIAN_FURNITURE, held_out=True)
         renderer = Renderer(catalog.textures)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -15,10 +15,11 @@ from discofloc_ros.learning.world.furnishing import Furnisher
 from discofloc_ros.learning.world.layout import Layout
 from discofloc_ros.learning.world.lighting import Light, random_light
 from discofloc_ros.learning.world.materials import Materials
-from discofloc_ros.learning.world.mesh import POSITION, SURFACE, Surface, joined
+from discofloc_ros.learning.world.mesh import COLOUR, LAYER, POSITION, SURFACE, Surface, joined
 from discofloc_ros.learning.world.shell import Shell
 
 _LASER_HEIGHTS_M = 0.15, 0.35
+_BARE_WALL, _BARE_FLOOR, _UNSHADED = (0.9, 0.9, 0.86), (0.5, 0.55, 0.55), 220
 
 
 @dataclass(frozen=True)
@@ -46,27 +47,55 @@ class Building:
     clearance_m: np.ndarray
 
 
-def random_building(layout: Layout, catalog: Catalog, rng: np.random.Generator) -> Building:
+def random_building(
+    layout: Layout,
+    catalog: Catalog,
+    rng: np.random.Generator,
+    another_day: np.random.Generator | None = None,
+) -> Building:
+    """`another_day` changes the light, and moves the people and a fifth of the furniture."""
     plan = layout.floor_plan()
     materials = Materials(catalog.textures, layout.kind, rng)
     shell = Shell(layout, catalog, materials, rng)
     furnisher = Furnisher(layout, catalog, materials, rng)
     laser_m = rng.uniform(*_LASER_HEIGHTS_M)
     rooms, in_the_beam, indoors = [], np.zeros(layout.shape, np.uint8), np.zeros(layout.shape, bool)
+    contents = []
     for room in layout.rooms:
-        parts, furniture = shell.build(room), joined(furnisher.furnish(room))
-        solid = joined(parts.solid)
+        parts, pieces = shell.build(room), furnisher.furnish(room)
+        solid, furniture = joined(parts.solid), joined(pieces)
         for mesh in (furniture, solid[solid[:, SURFACE] == Surface.OBJECT]):
             _draw_laser_slice(in_the_beam, mesh, laser_m)
-        furniture = joined([furniture, *furnisher.people(room)])
+        contents.append(pieces + furnisher.people(room))
+        furniture = joined(contents[-1])
         light = random_light(room, layout.height_m, shell.glazier.daylight, furniture, rng)
         rooms.append(RoomScene(shell.floor(room), solid, furniture, joined(parts.glass), light))
         indoors[polygon.cells(room.corners, layout.shape)] = True
+    if another_day is not None:
+        furnisher.rearrange(another_day)
+        for index, room in enumerate(layout.rooms):
+            furniture, daylight = joined(contents[index]), shell.glazier.daylight / 3
+            light = random_light(room, layout.height_m, daylight, furniture, another_day)
+            rooms[index] = replace(rooms[index], furniture=furniture, light=light)
     laser_map = _laser_map(
         plan.walls | layout.openings_mask("closed_door") | (in_the_beam > 0), indoors
     )
     clearance_m = distance_to(furnisher.footprints | ~laser_map.free) * plan.resolution_m
     return Building(layout, rooms, plan, laser_map, clearance_m)
+
+
+def stripped(building: Building) -> Building:
+    """As bare as a new hospital: white walls, a plain floor, doors, and nothing else."""
+    rooms = []
+    for room in building.rooms:
+        shell = room.shell.copy()
+        shell[:, LAYER] = 0
+        shell[shell[:, SURFACE] == Surface.WALL, COLOUR] = _BARE_WALL
+        floor = room.floor.copy()
+        floor[:, LAYER], floor[:, COLOUR] = 0, _BARE_FLOOR
+        light = replace(room.light, shade=np.full_like(room.light.shade, _UNSHADED))
+        rooms.append(RoomScene(floor, shell, room.furniture[:0], room.glass, light))
+    return replace(building, rooms=rooms, laser_map=building.plan)
 
 
 def _draw_laser_slice(raster: np.ndarray, mesh: np.ndarray, height_m: float) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
+from collections.abc import Sequence
 
 import cv2
 import numpy as np
@@ -15,13 +16,21 @@ from discofloc_ros.core.geometry.pose import Pose, wrap
 _CELL_M = 0.1
 _MIN_CLEARANCE_M = 0.2
 STEP_M, STEP_RAD = 0.13, 0.2
+_POSES_PER_AIM, _LOOSELY_M = 25, 0.3
 _MOVES = [(rows, columns) for rows in (-1, 0, 1) for columns in (-1, 0, 1) if rows or columns]
 
 
 def random_path(
-    clearance_m: np.ndarray, resolution_m: float, count: int, rng: np.random.Generator
+    clearance_m: np.ndarray,
+    resolution_m: float,
+    count: int,
+    rng: np.random.Generator,
+    like: Sequence[Pose] = (),
 ) -> list[Pose]:
-    """`count` poses in the plan, from one far goal to the next through the middle of free space."""
+    """`count` poses in the plan, from one far goal to the next through the middle of free space.
+
+    It first follows the path `like` loosely.
+    """
     scale = resolution_m / _CELL_M
     clearance_m = cv2.resize(clearance_m, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
     regions = cv2.connectedComponents((clearance_m > _MIN_CLEARANCE_M).astype(np.uint8))[1]
@@ -29,9 +38,13 @@ def random_path(
     toll = np.where(drivable, 1 + 0.5 / clearance_m.clip(_MIN_CLEARANCE_M) ** 2, np.inf)
     roomy = np.argwhere(drivable & (clearance_m > 0.6 * clearance_m[drivable].max().clip(max=1)))
     cell, yaw = rng.choice(roomy), rng.uniform(-math.pi, math.pi)
+    aims = [rng.normal((y, x), _LOOSELY_M) / _CELL_M for x, y, _ in like[::_POSES_PER_AIM]]
+    goals = [roomy[np.linalg.norm(roomy - aim, axis=1).argmin()] for aim in aims]
+    cell = goals.pop(0) if goals else cell
     poses: list[Pose] = []
     while len(poses) < count:
-        goal = max(rng.choice(roomy, 3), key=lambda other: math.dist(other, cell))
+        far = max(rng.choice(roomy, 3), key=lambda other: math.dist(other, cell))
+        goal = goals.pop(0) if goals else far
         waypoints = (_cheapest_way(toll, cell, goal)[:, ::-1] + 0.5) * _CELL_M
         padded = np.pad(waypoints, ((2, 2), (0, 0)), "edge")
         waypoints = np.stack([np.convolve(axis, np.ones(5) / 5, "valid") for axis in padded.T], 1)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -32,6 +33,16 @@ _ROLES = {
     "warehouse": ("rack rack pallet cartons cabinet", "pallet pallet pallet cartons standing"),
 }
 _AISLES = {"shop": "display", "warehouse": "rack"}
+_MOVED_SHARE, _MOVED_M, _TRIES = 0.2, 1.5, 40
+
+
+class _Standing(NamedTuple):
+    """A piece and its clutter. `outline` (4, 2) is in the frame of `pose`."""
+
+    role: str
+    meshes: list[np.ndarray]
+    pose: Pose
+    outline: np.ndarray
 
 
 class Furnisher:
@@ -46,6 +57,7 @@ class Furnisher:
         self._reserved = layout.floor_plan().walls | doors
         self._fullness = rng.uniform(0.5, 2.2 if layout.kind == "office" else 1.6)
         self._racking = Racking(layout.height_m, materials, rng)
+        self._standing: list[_Standing] = []
 
     def furnish(self, room: Room) -> list[np.ndarray]:
         rng, parts = self._rng, []
@@ -73,6 +85,29 @@ class Furnisher:
             x, y = polygon.random_point(inner, self._rng)
             parts += self._put("person", self._piece("person"), Pose(x, y, self._rng.uniform(0, 7)))
         return parts
+
+    def rearrange(self, rng: np.random.Generator) -> None:
+        """Moves a fifth of the furniture and all the people, in the meshes that were given out."""
+        for role, meshes, pose, outline in self._standing:
+            if role != "person" and rng.random() > _MOVED_SHARE:
+                continue
+            room = next(
+                r for r in self._layout.rooms if polygon.contains(r.corners, np.array(pose[:2]))
+            )
+            self.footprints[self._cells(pose, outline)] = False
+            steps = rng.normal(0, (_MOVED_M, _MOVED_M, 0.5), (_TRIES, 3)).tolist()
+            tried = (pose @ Pose(*step) for step in steps)
+            inside = (to for to in tried if polygon.contains(room.corners, to.apply(outline)).all())
+            to = next((to for to in inside if self._is_vacant(self._cells(to, outline))), pose)
+            self.footprints[self._cells(to, outline)] = True
+            for mesh in meshes:
+                mesh[:] = placed(mesh, to @ pose.inverse())
+
+    def _cells(self, pose: Pose, outline: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return polygon.cells(pose.apply(outline), self.footprints.shape)
+
+    def _is_vacant(self, cells: tuple[np.ndarray, np.ndarray]) -> bool:
+        return not (self._reserved[cells].any() or self.footprints[cells].any())
 
     def _aisles(self, area: np.ndarray, role: str) -> list[np.ndarray]:
         """Rows that run either way. A warehouse's fill only a part of its floor."""
@@ -149,10 +184,8 @@ class Furnisher:
         """The piece with its clutter, or nothing if its place is taken."""
         rng = self._rng
         (x0, y0, _), (x1, y1, top) = piece[:, POSITION].min(0), piece[:, POSITION].max(0)
-        cells = polygon.cells(
-            pose.apply(polygon.rectangle((x0, x1), (y0, y1))), self.footprints.shape
-        )
-        if self._reserved[cells].any() or self.footprints[cells].any():
+        outline = polygon.rectangle((x0, x1), (y0, y1))
+        if not self._is_vacant(cells := self._cells(pose, outline)):
             return []
         self.footprints[cells] = True
         parts = [placed(piece, pose)]
@@ -162,6 +195,7 @@ class Furnisher:
                 parts.append(
                     placed(self._piece("small"), pose @ Pose(x, y, rng.normal(0, 0.5)), top)
                 )
+        self._standing.append(_Standing(role, parts.copy(), pose, outline))
         if role == "table" and rng.random() < 0.8:
             seat = pose @ Pose(rng.uniform(x0, x1) / 2, y0 - 0.5, math.pi + rng.normal(0, 0.5))
             parts += self._put("chair", self._piece("chair"), seat)
