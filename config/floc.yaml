@@ -28,7 +28,7 @@
     tf_broadcast: true
     # Seconds by which map to odom is post-dated
     transform_tolerance: 1.0
-    # Seconds without a processed image after which TF stops
+    # Seconds without a processed image after which TF stops, unless parked
     image_timeout: 3.0
     # Start from initial_pose
     set_initial_pose: false
@@ -38,8 +38,18 @@
     initial_pose.y: 0.0
     # Radians in the map
     initial_pose.yaw: 0.0
-    # Forget the last pose when the node is deactivated
+    # Forget the last pose when the node is deactivated or restarted
     always_reset_initial_pose: false
+
+    # --- Memory. By default its folder is discofloc_memory, under ROS's home
+    # Remember the building, and wake up localized
+    use_memory: true
+    # The folder that remembers buildings; made if absent
+    memory: ""
+    # If false, the memory is used and left unchanged
+    learn: true
+    # How often per second the pose is saved; 0 or less for never
+    save_pose_rate: 0.5
 
     # --- Camera
     # Metres from the floor up to the base frame

@@ -11,7 +11,7 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 _HOMES = {
     "Camera": "core.geometry.camera",
-    "Estimate": "core.estimator",
+    "Estimate": "core.estimate",
     "Frame": "core.frame",
     "InputError": "core.errors",
     "Localizer": "core.localizer",
@@ -21,6 +21,7 @@ _HOMES = {
     "Settings": "core.settings",
     "UncertainPose": "core.geometry.pose",
     "open_map": "io.opening",
+    "open_memory": "io.opening",
     "open_model": "io.opening",
     "read_camera": "io.calibration",
     "read_mount": "io.calibration",

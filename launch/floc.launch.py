@@ -33,7 +33,8 @@ OPTIONS: dict[str, tuple[Any, str]] = {
 }
 DEFAULTS = {name: default for name, (default, _) in OPTIONS.items()}
 ARGUMENTS = {name: Declared(type(d), said) for name, (d, said) in OPTIONS.items()} | PARAMETERS
-OUTPUTS = "pose", "localized", "dafpm", "belief", "grid_map", "candidates", "scan", "debug_image"
+DISPLAYS = "dafpm", "belief", "grid_map", "candidates", "memory", "scan", "debug_image"
+OUTPUTS = "pose", "localized", *DISPLAYS
 OWN_TF = [("/tf", "tf"), ("/tf_static", "tf_static")]
 
 

@@ -87,7 +87,7 @@ def test_the_networks_neither_copy_from_the_host_nor_wait_so_a_graph_can_hold_th
     pixels = torch.empty(1, *model.config.view_size[::-1], 3, dtype=torch.uint8, device=META)
     extent, crops = torch.empty(1, 4, device=META), torch.empty(128, 8, 72, device=META)
     with NothingFromTheHost():
-        embedding, places = network(pixels, extent)[-1], network.heads.crop_encoder(crops)
+        embedding, places = network(pixels, extent)[4], network.heads.crop_encoder(crops)
     assert (places @ embedding[0]).shape == (128,)
 
 

@@ -139,6 +139,10 @@ class TrustRules:
     mirror_lead_to_begin_nats: float = 2.0
     mirror_lead_to_end_nats: float = 4.5
     evidence_needed_nats: float = 45.0
+    # It takes longer unless the mirror image is behind by the first of these; most from the second.
+    mirror_beaten_nats: float = 3.0
+    mirror_tied_nats: float = 1.0
+    longer_in_a_tie: float = 1.5
     # The share of the expected ratio that a place must reach; less once it has lasted three
     # times as long. It is averaged over `agreement_memory_nats`.
     agreement_needed: float = 0.92
@@ -149,10 +153,56 @@ class TrustRules:
     cusum_limit_nats: float = 5.0
     # An initial pose starts this far towards the limit.
     cusum_head_start_nats: float = 3.0
+    # A place that was recalled needs only this share of the evidence before it is learned from.
+    evidence_share_if_recalled: float = 0.3
     # Each leader that falls makes the map more suspect, and the next place must last longer.
     leading_mass: float = 0.8
     suspicion_step: float = 1.5
     most_suspicion: float = 2.5
+
+
+@dataclass(frozen=True)
+class RecallRules:
+    """How much a remembered view counts. A sighting's score grows by about 1 with each nat of the
+    odds that it is right.
+    """
+
+    score_per_patch: float = 0.4
+    score_per_similarity: float = 10.0
+    score_per_relief: float = 4.0
+    most_relief: float = 0.6
+    # A view of things nearer than this shows little more than one piece of furniture.
+    close_up_m: float = 2.5
+    score_per_log_close_up: float = 3.0
+    # A view whose corners fail still counts as if they had agreed in so many patches.
+    patches_of_an_embedding: float = 8.0
+    # In the belief: the score from which a place is raised, by how much, and in later updates.
+    least_score: float = 7.7
+    nats_per_score: float = 2.4
+    most_nats: float = 22.0
+    in_sequence: float = 0.25
+    views_until_new: float = 10.0
+    # A place is recalled at this score. Each further view adds a share of what it has above the
+    # neutral one. Where a second place fits too, the building repeats itself, and scores are cut.
+    proving_score: float = 14.5
+    neutral_score: float = 10.3
+    score_per_view: float = 0.3
+    score_per_rival: float = 0.5
+    # The error of a keyframe's pose that no pass removes, and that of an embedding's pose.
+    keyframe_sigma_m: float = 0.04
+    keyframe_sigma_rad: float = 0.01
+    embedding_sigma_m: float = 0.4
+    embedding_sigma_rad: float = 0.2
+    # Neighbouring keyframes share their error, so after the first a sighting counts for less.
+    near_the_pose: float = 0.4
+    # A keyframe shows a place's present look from this similarity, or from less if its corners fit.
+    same_look_similarity: float = 0.55
+    least_look_similarity: float = 0.35
+    # A twin has this share of the walls all around in common. It is ruled out by the belief, or by
+    # a keyframe of its own that is much less like the image.
+    twin_likeness: float = 0.88
+    twin_ruled_out_share: float = 0.01
+    different_similarity_share: float = 0.5
 
 
 @dataclass(frozen=True)
@@ -163,6 +213,7 @@ class Constants:
     tracker: TrackerRules = TrackerRules()
     claim: ClaimPrior = ClaimPrior()
     trust: TrustRules = TrustRules()
+    recall: RecallRules = RecallRules()
 
 
 FITTED = Constants()

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cached_property
-from typing import NamedTuple
+import math
+from dataclasses import replace
 
 import torch
 
 from discofloc_ros.core.constants import FITTED, Constants
 from discofloc_ros.core.errors import InputError
+from discofloc_ros.core.estimate import Estimate, Update
 from discofloc_ros.core.geometry.pose import NEAR_M, NEAR_RAD, NO_STEP, Pose, UncertainPose
 from discofloc_ros.core.matching.disambiguation import Candidates, Disambiguator
 from discofloc_ros.core.matching.ray_table import RayTable
@@ -20,6 +19,9 @@ from discofloc_ros.core.matching.search import search
 from discofloc_ros.core.matching.single_image import dafpm_alone
 from discofloc_ros.core.matching.volume import Volume
 from discofloc_ros.core.measurement import Depths, Measurement
+from discofloc_ros.core.memory.learning import Learner, Moment
+from discofloc_ros.core.memory.memory import Memory
+from discofloc_ros.core.memory.recall import Recall
 from discofloc_ros.core.perception.prediction import Prediction, Predictor
 from discofloc_ros.core.settings import Settings
 from discofloc_ros.core.timing import stage
@@ -33,44 +35,8 @@ from discofloc_ros.core.trouble import Trouble
 
 # While these last, nothing ties the pose to odometry.
 _VOIDING = Trouble.VIEW_CHANGED, Trouble.MISTIMED
-
-
-class Estimate(NamedTuple):
-    """Where the robot's base is. A robot may act on the pose only while it is `localized`.
-
-    `trouble` says why it is not, or what has gone wrong although it still is.
-    """
-
-    base_in_map: UncertainPose
-    localized: bool
-    trouble: Trouble | None = None
-
-
-@dataclass(frozen=True)
-class Update:
-    """What one costly step found. The volumes are of the camera's pose in the plan frame.
-
-    `continues` is false where the estimator began afresh, or the robot may have been carried.
-    """
-
-    measurement: Measurement
-    continues: bool
-    camera_in_plan: UncertainPose
-    localized: bool
-    belief: Volume
-    candidates: Candidates | None
-    observation: Observation
-    make_dafpm: Callable[[], Volume]
-
-    @cached_property
-    def base_in_map(self) -> UncertainPose:
-        camera_in_map = self.camera_in_plan.seen_from(self.belief.grid.plan.plan_in_map)
-        return camera_in_map.then(self.measurement.camera_in_base.inverse())
-
-    @cached_property
-    def dafpm(self) -> Volume:
-        """Where these rays alone put the camera. The filter needs none, so it is made on demand."""
-        return self.make_dafpm()
+# A trusted robot watches only its surroundings, unless it recalls a place as far away as this.
+_FAR_M = 5.0
 
 
 class Estimator:
@@ -82,6 +48,7 @@ class Estimator:
         predictor: Predictor | None,
         settings: Settings,
         constants: Constants = FITTED,
+        memory: Memory | None = None,
     ) -> None:
         """Of the `predictor`, only the half that looks at the plan is used."""
         self.table, self._settings, self._constants = table, settings, constants
@@ -90,6 +57,11 @@ class Estimator:
             if predictor and settings.disambiguation_weight
             else None
         )
+        self._recall = None if memory is None else Recall(memory, table, constants.recall)
+        self.learner: Learner | None = None
+        if memory is not None and memory.learn:
+            self.learner = Learner(memory, table, constants.recall)
+        self._trusted: tuple[UncertainPose | None, Pose | None] = None, None
         self.reset()
 
     def reset(
@@ -98,6 +70,10 @@ class Estimator:
         if base_in_map is not None and not self.table.grid.reaches(base_in_map.pose):
             x, y, _ = base_in_map.pose
             raise InputError(f"the initial pose ({x:g}, {y:g}) is not on the map's floor")
+        if self.learner:
+            if self._is_contradicted_by(base_in_map, base_in_odom):
+                self.learner.take_back()
+            self.learner.finish()
         self._trusted = base_in_map, base_in_odom
         self._tracker: Tracker | None = None
         self._mirror: MirrorTest | None = None
@@ -110,10 +86,10 @@ class Estimator:
         """The pose at this measurement, carried by dead reckoning between updates."""
         if measurement.depths is not None:
             self.last = self._update(measurement, measurement.depths)
-        step = base_step(self.last.measurement, measurement, self._settings, self._constants.motion)
-        base_in_map = self.last.base_in_map.propagated(
-            step if self.last.measurement is not measurement else NO_STEP
-        )
+        base_in_map, updated = self.last.base_in_map, self.last.measurement
+        if updated is not measurement:
+            step = base_step(updated, measurement, self._settings, self._constants.motion)
+            base_in_map = base_in_map.propagated(step)
         if (why_not := self._why_not_localized(base_in_map, measurement)) is None:
             self._trusted = base_in_map, measurement.base_in_odom
             return Estimate(base_in_map, True, measurement.trouble)
@@ -147,14 +123,24 @@ class Estimator:
         belief, candidates = self._disambiguate(dafpm, prediction, dpm_power)
         return belief, dafpm, candidates
 
+    def _is_contradicted_by(self, given: UncertainPose | None, base_in_odom: Pose | None) -> bool:
+        ours, there = self._trusted
+        if given is None or ours is None:
+            return False
+        since = there.inverse() @ base_in_odom if there and base_in_odom else Pose()
+        return not given.pose.is_near(ours.pose @ since)
+
     def _update(self, measurement: Measurement, depths: Depths) -> Update:
         rays, evidence = self._rays(depths), self._constants.evidence
         continues = self._tracker is not None and not measurement.doubt.cut
         if self._tracker is None:
             observation, weight = Observation(NO_STEP, rays, 1.0), evidence.first_view
             self._tracker, belief, scores = self._begin(measurement, rays)
+            if focus := self._ask_memory(self._tracker, depths, NO_STEP, continues):
+                belief = propagated(belief, NO_STEP, None, self._constants.motion, focus)
+                scores = self._match(belief, rays)
         else:
-            belief, observation = self._propagate(self._tracker, measurement, rays)
+            belief, observation = self._propagate(self._tracker, measurement, depths, rays)
             scores, weight = self._match(belief, rays), observation.weight
         power, log_evidence = weight * evidence.rays_in_sequence, torch.zeros(())
         if scores is not None:
@@ -163,6 +149,10 @@ class Estimator:
             with stage("mirror"):
                 self._mirror.update(observation, power, float(log_evidence))
             self._tracker.trust.mirror_lead_nats = self._mirror.lead_nats
+        if self._recall:
+            with stage("weighing the recall"):
+                belief, recalled = self._recall.weigh(belief, observation.weight)
+            observation = replace(observation, recalled=recalled)
         dpm_power = weight * evidence.dpm_in_sequence * self._settings.disambiguation_weight
         belief, candidates = self._disambiguate(belief, depths.prediction, dpm_power)
         with stage("fit"):
@@ -170,22 +160,46 @@ class Estimator:
             camera_in_plan = self._tracker.update(belief, observation, peak)
         localized = self._tracker.trust.localized
         if localized and self._mirror and self._mirror.is_over:
-            self._mirror, self._tracker.trust.mirror_lead_nats = None, 0.0
+            self._mirror, self._tracker.trust.mirror_lead_nats = None, -math.inf
+        if self.learner and self._recall:
+            with stage("learning"):
+                moment = Moment(self._tracker.last, depths, self._recall.sightings)
+                self.learner.note(moment, self._tracker.trust, continues)
         outcome = camera_in_plan, localized, belief, candidates, observation
-        return Update(measurement, continues, *outcome, lambda: self._dafpm(rays))
+        return Update(
+            measurement, continues, *outcome, lambda: self._dafpm(rays), self._tracker.last
+        )
 
-    @stage("motion")
     def _propagate(
-        self, tracker: Tracker, measurement: Measurement, rays: Rays | None
+        self, tracker: Tracker, measurement: Measurement, depths: Depths, rays: Rays | None
     ) -> tuple[Volume, Observation]:
         motion, cut = self._constants.motion, measurement.doubt.cut
         step = camera_step(self.last.measurement, measurement, self._settings, motion)
         if cut:
             tracker.trust.interrupt()
-        belief = propagated(self.last.belief, step, tracker.trusted_pose, motion)
-        if cut:
-            belief = with_kidnapping(belief, motion.kidnap_chance_after_a_cut)
+        focus, tracked = self._ask_memory(tracker, depths, step, not cut), tracker.trusted_pose
+        if tracked and any(tracked.distance_to(place) > _FAR_M for place in focus):
+            tracked = None
+        with stage("motion"):
+            belief = propagated(self.last.belief, step, tracked, motion, focus)
+            if cut:
+                belief = with_kidnapping(belief, motion.kidnap_chance_after_a_cut)
         return belief, Observation(step, rays, novelty(step.pose, self._constants.evidence))
+
+    def _ask_memory(
+        self, tracker: Tracker, depths: Depths, step: UncertainPose, continues: bool
+    ) -> list[Pose]:
+        """The places that it raises. A look-alike elsewhere must not unseat a confirmed fix."""
+        if self._recall is None:
+            return []
+        if not continues:
+            self._recall.begin_afresh()
+        expected = tracker.hypothesis.pose @ step.pose if tracker.hypothesis else None
+        with stage("recall"):
+            self._recall.ask(
+                depths, expected, not (tracker.trust.localized and tracker.trust.confirmed)
+            )
+        return self._recall.focus
 
     def _begin(
         self, measurement: Measurement, rays: Rays | None

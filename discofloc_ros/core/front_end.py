@@ -10,8 +10,10 @@ from discofloc_ros.core.errors import InputError
 from discofloc_ros.core.frame import Frame
 from discofloc_ros.core.geometry.pose import Pose
 from discofloc_ros.core.measurement import Depths, Measurement
+from discofloc_ros.core.odometry.corners import Corners, describe
 from discofloc_ros.core.odometry.odometer import Odometer
 from discofloc_ros.core.odometry.parallax import Parallax
+from discofloc_ros.core.odometry.tracks import GreyImage
 from discofloc_ros.core.odometry.visual_odometer import VisualOdometer
 from discofloc_ros.core.perception.prediction import Prediction, Predictor
 from discofloc_ros.core.settings import Settings
@@ -21,10 +23,14 @@ from discofloc_ros.core.timing import stage
 class FrontEnd:
     """Follows the camera through every image, and decides which images are worth the networks."""
 
-    def __init__(self, predictor: Predictor | None, settings: Settings) -> None:
+    def __init__(
+        self, predictor: Predictor | None, settings: Settings, remembering: bool = False
+    ) -> None:
+        """Only when `remembering` are corners described."""
         if settings.visual_odometry and predictor is None:
             raise InputError("visual odometry needs the network, which gives it its scale")
         self._predictor, self._settings = predictor, settings
+        self._remembering = remembering
         self._tracking = settings.use_parallax or settings.check_odometry
         self.reset()
 
@@ -70,6 +76,13 @@ class FrontEnd:
         depths = Depths(self._predict(frame), Parallax(), None)
         return Measurement(frame.base_in_odom, frame.mount.camera_in_base, Pose(), depths)
 
+    def look_again(self) -> Depths:
+        """What the newest frame shows, for a robot at rest. It is no update."""
+        prediction = None if self._odometer.flawed else self._predict(self.frame)
+        return Depths(
+            prediction, Parallax(), None, self._corners(self.frame, prediction, Parallax())
+        )
+
     def _is_due(self, measurement: Measurement) -> bool:
         """AMCL's rule, except that a panning camera turns too, and so does a pushed robot."""
         if self._updated is None or self._update_requested or self._odometer.wants_update:
@@ -88,9 +101,18 @@ class FrontEnd:
         with stage("parallax"):
             since = self._updated.camera_reckoned if self._updated else None
             parallax = self._odometer.update(prediction, since)
+        corners = self._corners(frame, prediction, parallax)
         if not self._settings.use_parallax:
-            return Depths(prediction, Parallax(), None)
-        return Depths(prediction, parallax, self._odometer.view)
+            return Depths(prediction, Parallax(), None, corners)
+        return Depths(prediction, parallax, self._odometer.view, corners)
+
+    def _corners(
+        self, frame: Frame, prediction: Prediction | None, parallax: Parallax
+    ) -> Corners | None:
+        if not (self._remembering and prediction and len(prediction.place)):
+            return None
+        with stage("corners"):
+            return describe(GreyImage(frame), prediction, parallax)
 
     @stage("networks")
     def _predict(self, frame: Frame) -> Prediction | None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 from discofloc_ros.core.geometry.pose import Pose
+from discofloc_ros.core.odometry.corners import Corners
 from discofloc_ros.core.odometry.odometer import Doubt
 from discofloc_ros.core.odometry.parallax import Parallax
 from discofloc_ros.core.perception.prediction import Prediction
@@ -16,12 +17,13 @@ from discofloc_ros.core.trouble import Trouble
 class Depths:
     """What an image shows of distances. `view` is the upright view in which corners were tracked.
 
-    A source that is switched off is None.
+    A source that is switched off is None. `corners` are described only for a memory.
     """
 
     prediction: Prediction | None
     parallax: Parallax
     view: View | None
+    corners: Corners | None = None
 
 
 @dataclass(frozen=True)

@@ -59,6 +59,13 @@ class CameraSettings(BaseModel):
     )
 
 
+class MemorySettings(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    memory: str = Field("", description="The folder that remembers buildings; made if absent")
+    learn: bool = Field(True, description="If false, the memory is used and left unchanged")
+
+
 class ThreadSettings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 

@@ -15,6 +15,7 @@ import torch
 
 from discofloc_ros.core.geometry.pose import Pose
 from discofloc_ros.core.measurement import Depths, Measurement
+from discofloc_ros.core.odometry.corners import Corners
 from discofloc_ros.core.odometry.odometer import Doubt
 from discofloc_ros.core.odometry.parallax import Parallax
 from discofloc_ros.core.perception.prediction import Prediction
@@ -23,7 +24,7 @@ from discofloc_ros.core.trouble import Trouble
 
 _RECORDS = {
     kind.__name__: kind
-    for kind in (Measurement, Depths, Doubt, Prediction, Parallax, View, Pose, Trouble)
+    for kind in (Measurement, Depths, Corners, Doubt, Prediction, Parallax, View, Pose, Trouble)
 }
 _OUTLINE = "outline"
 

@@ -1,4 +1,4 @@
-"""A map and a model, ready for a `Localizer`: the short way in for a Python program."""
+"""A map, a model and a memory, ready for a `Localizer`: the short way in for a Python program."""
 
 from __future__ import annotations
 
@@ -7,10 +7,12 @@ from pathlib import Path
 from discofloc_ros.core.device import choose_device
 from discofloc_ros.core.matching.grid import Grid
 from discofloc_ros.core.matching.ray_table import RayTable
+from discofloc_ros.core.memory.memory import Memory
 from discofloc_ros.core.perception.prediction import Predictor
 from discofloc_ros.core.settings import ModelSettings
 from discofloc_ros.io.documents import reading
 from discofloc_ros.io.map_yaml import read_map
+from discofloc_ros.io.memories.folder import memory_in
 from discofloc_ros.io.model_folder import read_predictor
 from discofloc_ros.io.table_file import stored_or_cast
 
@@ -26,3 +28,10 @@ def open_map(path: Path | str, device: str = "auto") -> RayTable:
 def open_model(settings: ModelSettings | None = None) -> Predictor:
     """The shipped model, unless the settings name another."""
     return read_predictor(settings or ModelSettings())
+
+
+def open_memory(
+    folder: Path | str, table: RayTable, model: Predictor, learn: bool = True
+) -> Memory | None:
+    """What `folder` remembers of this map. None if that is nothing, and it may not `learn`."""
+    return memory_in(Path(folder), table.grid.plan, model.config, learn)

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from discofloc_ros.core.estimator import Estimate, Update
+from discofloc_ros.core.estimate import Estimate, Update
 from discofloc_ros.core.frame import Frame
 from discofloc_ros.core.geometry.pose import Pose, UncertainPose
 from discofloc_ros.core.matching.grid import CELL_M, Grid
@@ -106,6 +106,30 @@ class PlanPicture:
             raster = cv2.blur(raster, (round(1 / scale),) * 2)
         affine = np.array([[scale, 0, scale / 2 - left], [0, -scale, top - scale / 2]])
         return cv2.warpAffine(raster, affine, self._size, borderValue=(outside,))
+
+
+def remembered(walls: np.ndarray, records: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    """Points (n, 2) on the walls, and an arrow for each keyframe's record. `size` is the most."""
+    cameras = records["camera"]
+    everything = np.vstack([walls, cameras[:, :2]])
+    low, high = everything.min(axis=0) - 0.5, everything.max(axis=0) + 0.5
+    px_per_m = float(min(size / (high - low)))
+    image = np.full((math.ceil((high - low)[1] * px_per_m), size[0], 3), 255, np.uint8)
+
+    def pixels(xy: np.ndarray) -> list[list[int]]:
+        return ((xy - (low[0], high[1])) * (px_per_m, -px_per_m)).round().astype(int).tolist()
+
+    for at in pixels(walls):
+        cv2.circle(image, at, round(0.06 * px_per_m), BLACK, cv2.FILLED)
+    tips = cameras[:, :2] + 14 / px_per_m * np.c_[np.cos(cameras[:, 2]), np.sin(cameras[:, 2])]
+    legend = {"the map has changed": RED, "seen once": ORANGE, "seen again": GREEN}
+    for at, tip, passes in zip(
+        pixels(cameras[:, :2]), pixels(tips), records["passes"], strict=True
+    ):
+        cv2.arrowedLine(
+            image, at, tip, list(legend.values())[min(passes, 2)], 1, cv2.LINE_AA, 0, 0.3
+        )
+    return with_legend(image, px_per_m, legend)
 
 
 def moment(frame: Frame, update: Update, plan: PlanPicture) -> np.ndarray:

@@ -17,7 +17,7 @@ from tf2_ros import Buffer, TransformException
 from discofloc_ros.core.geometry.pose import Pose
 from discofloc_ros.io.messages.optics import COMPRESSED_SUFFIX, Optics, info_topic_of
 from discofloc_ros.io.messages.pairing import Advice, Capture, Pairing
-from discofloc_ros.io.messages.transforms import MissingTransform, matrix_of, stamp_ns
+from discofloc_ros.io.messages.transforms import MissingTransform, matrix_of, on_floor, stamp_ns
 from discofloc_ros.ros.endpoints import LATCHED, Endpoints
 from discofloc_ros.ros.node_settings import FlocSettings
 
@@ -84,6 +84,14 @@ class CameraFeed:
         for wanted_ns in (time_ns, 0):
             with suppress(MissingTransform):
                 return self._pairing.odometry(wanted_ns)
+        return None
+
+    def newest_odometry(self) -> tuple[Pose, int] | None:
+        """What the wheels say of the base in the odometry frame, and its stamp."""
+        frames = self._settings.odom_frame_id, self._settings.base_frame_id
+        with suppress(TransformException):
+            found = self._transforms.lookup_transform(*frames, Time())
+            return on_floor(matrix_of(found.transform)), stamp_ns(found)
         return None
 
     def _reconnect(self) -> None:

@@ -26,7 +26,7 @@ from discofloc_ros.ros.worker import Result
 
 # RViz's costmap palette is transparent at 0, and runs from blue to red up to 98.
 _PALETTE_TOP = 98
-_SCAN_BEAMS = 720
+_SCAN_BEAMS, _MOST_ARROWS = 720, 1500
 
 
 class Displays:
@@ -37,6 +37,7 @@ class Displays:
             (OccupancyGrid, "belief", lambda result: self._map(result, result.update.belief)),
             (GridMap, "grid_map", self._grid_map),
             (PoseArray, "candidates", self._candidates),
+            (PoseArray, "memory", self._memory),
             (LaserScan, "scan", self._scan),
             (Image, "debug_image", self._debug_image),
         ]
@@ -46,6 +47,7 @@ class Displays:
             if kind
         }
         self._shown: dict[Any, Result] = {}
+        self._arrows: tuple[np.ndarray | None, list[Any]] = None, []
 
     def show(self, result: Result) -> None:
         """Called again and again, so that a reader who joins a robot at rest sees it too."""
@@ -88,6 +90,17 @@ class Displays:
         poses = [plan_in_map @ Pose(*camera) @ base_in_camera for camera in modes.poses.tolist()]
         return PoseArray(
             header=self._header(result), poses=list(map(conversions.pose_message, poses))
+        )
+
+    def _memory(self, result: Result) -> PoseArray:
+        """The cameras of the keyframes; of a large memory, an even sample."""
+        records, plan_in_map = result.keyframes, result.update.belief.grid.plan.plan_in_map
+        if records is not self._arrows[0] and records is not None:
+            cameras = records["camera"][:: len(records) // _MOST_ARROWS + 1].tolist()
+            poses = (plan_in_map @ Pose(*camera) for camera in cameras)
+            self._arrows = records, list(map(conversions.pose_message, poses))
+        return PoseArray(
+            header=self._header(result), poses=[] if records is None else self._arrows[1]
         )
 
     def _scan(self, result: Result) -> LaserScan:

@@ -15,6 +15,7 @@ from tf2_ros import Buffer, TransformBroadcaster, TransformListener
 from discofloc_ros.core.device import choose_device
 from discofloc_ros.core.errors import InputError
 from discofloc_ros.core.geometry.floor_plan import FloorPlan
+from discofloc_ros.core.geometry.pose import Pose
 from discofloc_ros.core.trouble import Trouble
 from discofloc_ros.io.messages.optics import Optics
 from discofloc_ros.io.messages.pairing import Capture
@@ -72,7 +73,7 @@ class FlocNode(ManagedNode[FlocSettings]):
 
     def start(self) -> None:
         settings, endpoints = self._given, self.while_active
-        self._output = PoseOutput(endpoints, settings, self._broadcaster)
+        self._output = PoseOutput(endpoints, settings, self._broadcaster, self._wheels)
         self._displays = Displays(endpoints, settings)
         self._health = Health(endpoints, self._condition)
         self._feed = CameraFeed(
@@ -83,7 +84,7 @@ class FlocNode(ManagedNode[FlocSettings]):
             self._on_capture,
             self._has_odometry,
         )
-        self._worker.restart(None)
+        self._worker.restart(None, wake=True)
         self._initial.activate(settings)
         endpoints.every(0.1, self._pass_initial_pose)
 
@@ -154,6 +155,9 @@ class FlocNode(ManagedNode[FlocSettings]):
     def _has_odometry(self) -> bool:
         return self._odom.has_rival if self._odom else self._given.use_odometry
 
+    def _wheels(self) -> tuple[Pose, int] | None:
+        return self._feed.newest_odometry() if self._has_odometry() else None
+
     def _on_rival(self) -> None:
         if self.is_active:
             self._output.distrust("the odom frame has changed hands")
@@ -184,6 +188,10 @@ class FlocNode(ManagedNode[FlocSettings]):
             self._displays.show(latest)
 
     def _condition(self) -> Condition:
+        condition, (memory, advice) = self._of_the_pose(), self._worker.memory_status
+        return condition._replace(memory=memory, advice=condition.advice + advice)
+
+    def _of_the_pose(self) -> Condition:
         worker, missing = self._worker, []
         if not worker.device:
             missing.append(f"the model: {worker.model_fault or 'it is loading'}")
@@ -195,12 +203,12 @@ class FlocNode(ManagedNode[FlocSettings]):
         elif worker.device and not worker.has_table:
             missing.append("the map's ray table")
         missing += filter(None, [self._feed.missing()])
-        if missing:
+        if missing and not self._output.localized:
             return Condition("waiting", [f"waiting for {what}" for what in missing], worker.device)
         trouble, latest = self._output.trouble, self._latest
         warnings = list(latest.warnings) if latest else []
         if self._output.localized:
-            advice = [trouble.value] if trouble else []
+            advice = [trouble.value] if trouble else [f"waiting for {what}" for what in missing]
             return Condition("localized", advice + warnings, worker.device)
         if not self._given.use_odometry:
             return Condition("single images", [], worker.device)

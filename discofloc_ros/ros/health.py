@@ -28,6 +28,7 @@ class Condition(NamedTuple):
     state: str
     advice: list[str]
     device: str
+    memory: str = "none"
 
 
 class Health:
@@ -46,7 +47,7 @@ class Health:
         self._delay_s = delay_s
 
     def _report(self) -> None:
-        now_s, (state, advice, device) = time.monotonic(), self._condition()
+        now_s, (state, advice, device, memory) = time.monotonic(), self._condition()
         if self._clock.still_s() > _FIRST_REMINDER_S:
             advice = [_NO_CLOCK, *advice]
         if now_s - self._started_s > _FIRST_REMINDER_S:
@@ -61,6 +62,7 @@ class Health:
             "rate_hz": f"{rate:.2f}",
             "delay_s": f"{self._delay_s:.3f}",
             "device": device,
+            "memory": memory,
         }
         levels = {"waiting": DiagnosticStatus.ERROR}
         if not advice:

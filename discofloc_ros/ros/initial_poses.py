@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -39,11 +40,11 @@ class InitialPoses:
         elif settings.set_initial_pose and self._respawned:
             self._log.warn(
                 "initial_pose is not used, since the node was restarted and the robot may have "
-                "moved: give an initial pose, or drive by hand"
+                "moved: unless it recalls the place, give an initial pose or drive by hand"
             )
         elif settings.set_initial_pose:
             pose = Pose(settings.initial_x, settings.initial_y, settings.initial_yaw)
-            self.give(Seed(UncertainPose(pose, np.zeros((3, 3))), None))
+            self.give(Seed(UncertainPose(pose, np.zeros((3, 3))), None, is_configured=True))
 
     def give(self, seed: Seed, time_ns: int = 0, protect: bool = True) -> None:
         self._next, self._next_ns = seed, time_ns
@@ -57,7 +58,7 @@ class InitialPoses:
         seed = self._next
         if seed is not None and seed.base_in_odom is None:
             base_in_odom = odometry_at(self._next_ns)
-            seed = None if base_in_odom is None else Seed(seed.base_in_map, base_in_odom)
+            seed = None if base_in_odom is None else replace(seed, base_in_odom=base_in_odom)
         if seed is not None:
             self._next = None
         return seed

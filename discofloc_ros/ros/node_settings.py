@@ -4,7 +4,13 @@ from __future__ import annotations
 
 from pydantic import ConfigDict, Field, field_validator
 
-from discofloc_ros.core.settings import CameraSettings, ModelSettings, Settings, ThreadSettings
+from discofloc_ros.core.settings import (
+    CameraSettings,
+    MemorySettings,
+    ModelSettings,
+    Settings,
+    ThreadSettings,
+)
 from discofloc_ros.io.messages.transforms import frame_name
 
 
@@ -32,7 +38,7 @@ class RayTableSettings(SharedSettings):
     map: str = Field("", description="A map YAML file to publish; if empty, the map topic is read")
 
 
-class FlocSettings(Settings, CameraSettings, ModelSettings, SharedSettings):
+class FlocSettings(Settings, CameraSettings, MemorySettings, ModelSettings, SharedSettings):
     odom_frame_id: str = Field("odom", description="The odometry frame")
     base_frame_id: str = Field("base_footprint", description="The frame whose pose is published")
     use_odometry: bool = Field(
@@ -43,14 +49,21 @@ class FlocSettings(Settings, CameraSettings, ModelSettings, SharedSettings):
         1.0, ge=0, le=60, description="Seconds by which map to odom is post-dated"
     )
     image_timeout: float = Field(
-        3.0, gt=0, le=600, description="Seconds without a processed image after which TF stops"
+        3.0,
+        gt=0,
+        le=600,
+        description="Seconds without a processed image after which TF stops, unless parked",
     )
     set_initial_pose: bool = Field(False, description="Start from initial_pose")
     initial_x: float = Field(0.0, alias="initial_pose.x", description="Metres in the map")
     initial_y: float = Field(0.0, alias="initial_pose.y", description="Metres in the map")
     initial_yaw: float = Field(0.0, alias="initial_pose.yaw", description="Radians in the map")
     always_reset_initial_pose: bool = Field(
-        False, description="Forget the last pose when the node is deactivated"
+        False, description="Forget the last pose when the node is deactivated or restarted"
+    )
+    use_memory: bool = Field(True, description="Remember the building, and wake up localized")
+    save_pose_rate: float = Field(
+        0.5, le=100, description="How often per second the pose is saved; 0 or less for never"
     )
 
     @field_validator("image_geometry", mode="before")

@@ -13,9 +13,10 @@ from discofloc_ros.core.geometry.pose import Pose
 from discofloc_ros.core.trouble import Trouble
 from discofloc_ros.io.messages.transforms import NS_PER_S
 from discofloc_ros.ros import conversions
-from discofloc_ros.ros.clock_watch import ClockWatch
+from discofloc_ros.ros.clock_watch import ClockWatch, Moment
 from discofloc_ros.ros.endpoints import LATCHED, Endpoints
 from discofloc_ros.ros.node_settings import FlocSettings
+from discofloc_ros.ros.stillness import Stillness, Wheels
 from discofloc_ros.ros.worker import Result
 
 _TF_PERIOD_S = 0.05
@@ -28,8 +29,13 @@ class PoseOutput:
     """
 
     def __init__(
-        self, endpoints: Endpoints, settings: FlocSettings, broadcaster: TransformBroadcaster
+        self,
+        endpoints: Endpoints,
+        settings: FlocSettings,
+        broadcaster: TransformBroadcaster,
+        wheels: Wheels,
     ) -> None:
+        self._stillness = Stillness(wheels, settings.image_timeout)
         self._settings, self._broadcaster = settings, broadcaster
         self._log, self._clock = endpoints.log, ClockWatch(endpoints.node.get_clock())
         self._lock = threading.Lock()
@@ -41,6 +47,7 @@ class PoseOutput:
         self._flag.publish(Bool(data=False))
         self._odom_in_map: Pose | None = None
         self._processed = self._clock.now()
+        self._unprocessed: Moment | None = None
         self._sensor_lead_ns = self._sent_ns = 0
         self._open = True
         self.localized = False
@@ -50,13 +57,15 @@ class PoseOutput:
     def note_image(self, image_stamp_ns: int) -> None:
         """TF is stamped in the sensors' time, which a replay does not share with our clock."""
         self._sensor_lead_ns = image_stamp_ns - self._clock.now().ros_ns
+        self._unprocessed = self._unprocessed or self._clock.now()
 
     def take(self, result: Result) -> None:
         with self._lock:
             if not self._open:
                 return
             self._publish(result)
-            self._processed = self._clock.now()
+            self._processed, self._unprocessed = self._clock.now(), None
+            self._stillness.note_image(result.frame.base_in_odom)
         if result.is_update or result.estimate.localized != self.localized:
             self._broadcast()
 
@@ -92,7 +101,7 @@ class PoseOutput:
                 return
             if odom_in_map is None:
                 self._announce(False, (self.trouble or Trouble.SEARCHING).value)
-            elif self._clock.seconds_since(self._processed) > self._settings.image_timeout:
+            elif self._is_stale():
                 self._announce(
                     False, f"no image was processed for {self._settings.image_timeout:g} s"
                 )
@@ -100,6 +109,12 @@ class PoseOutput:
                 self._announce(True, "")
                 if self._settings.tf_broadcast:
                     self._send(odom_in_map, now_ns)
+
+    def _is_stale(self) -> bool:
+        """A parked robot's camera may sleep. Images that wait in vain are another matter."""
+        timeout_s, is_still = self._settings.image_timeout, self._stillness.holds()
+        since = self._unprocessed if is_still else self._processed
+        return since is not None and self._clock.seconds_since(since) > timeout_s
 
     def _send(self, odom_in_map: Pose, now_ns: int) -> None:
         tolerance_ns = round(self._settings.transform_tolerance * NS_PER_S)

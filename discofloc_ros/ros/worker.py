@@ -11,8 +11,10 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+import numpy as np
+
 from discofloc_ros.core.errors import InputError
-from discofloc_ros.core.estimator import Estimate, Update
+from discofloc_ros.core.estimate import Estimate, Update
 from discofloc_ros.core.frame import Frame
 from discofloc_ros.core.geometry.floor_plan import FloorPlan
 from discofloc_ros.core.geometry.pose import Pose, UncertainPose
@@ -28,17 +30,19 @@ from discofloc_ros.ros.log import Log
 from discofloc_ros.ros.map_loader import MapLoader
 from discofloc_ros.ros.node_settings import FlocSettings
 from discofloc_ros.ros.odom_frame import OdomFrame
+from discofloc_ros.ros.remembering import Remembering
 
 _IMAGES_KEPT = 16
 _IDLE_S = 0.3
-_MODEL_RETRY_S = 10.0
+_MODEL_RETRY_S, _CLOSING_S = 10.0, 2.0
 
 
 @dataclass(frozen=True)
 class Result:
     """The estimate at one image, whose exact stamp is kept. `update` is the newest, and
     `is_update` says whether this image made it. If the frame's odometry `is_reckoned` from the
-    images, nothing has published it yet. `warnings` are about the run as a whole.
+    images, nothing has published it yet. `warnings` are about the run as a whole. `keyframes` are
+    the memory's records.
     """
 
     frame: Frame
@@ -48,14 +52,19 @@ class Result:
     is_update: bool
     is_reckoned: bool = False
     warnings: tuple[str, ...] = ()
+    keyframes: np.ndarray | None = None
 
 
 @dataclass(frozen=True)
 class Seed:
-    """A pose to start from, and what odometry read there if that is known."""
+    """A pose to start from, and what odometry read there if that is known.
+
+    One that `is_configured` is only a habit, and gives way to a saved pose whose view is seen.
+    """
 
     base_in_map: UncertainPose
     base_in_odom: Pose | None
+    is_configured: bool = False
 
 
 class Worker:
@@ -83,6 +92,7 @@ class Worker:
         self._model: Predictor | None = None
         self._localizer: Localizer | None = None
         self._seed: Seed | None = None
+        self._remembering, self._waking = Remembering(settings, log), False
         self._model_due_s = 0.0
         self._reporting = threading.Lock()
         self._forced = self._superseded = False
@@ -92,7 +102,8 @@ class Worker:
             # starve a bond, but a lifecycle manager waits for a node that is being configured.
             log.info("loading the ONNX model; TensorRT's first start takes minutes")
             self._load_model()
-        threading.Thread(target=self._run, name="inference", daemon=True).start()
+        self._thread = threading.Thread(target=self._run, name="inference", daemon=True)
+        self._thread.start()
 
     @property
     def device(self) -> str:
@@ -101,6 +112,15 @@ class Worker:
     @property
     def has_table(self) -> bool:
         return self._localizer is not None
+
+    @property
+    def memory_status(self) -> tuple[str, list[str]]:
+        """What the memory holds, and what is wrong with it."""
+        localizer, fault = self._localizer, self._remembering.fault
+        if localizer is None or localizer.memory is None:
+            return "none", [fault] if fault else []
+        advice = filter(None, (localizer.memory.store.trouble, localizer.memory_advice))
+        return f"{len(localizer.memory)} keyframes", list(advice)
 
     def add(self, capture: Capture) -> None:
         self._captures.append(capture)
@@ -112,18 +132,23 @@ class Worker:
     def offer_table(self, content: bytes) -> None:
         self._maps.tables.published = content
 
-    def restart(self, seed: Seed | None) -> None:
-        """From a pose, or from anywhere. In that case the work under way is never reported."""
+    def restart(self, seed: Seed | None, wake: bool = False) -> None:
+        """From a pose, or from anywhere. In that case the work under way is never reported.
+
+        To `wake` is to look for the saved pose too.
+        """
         with self._reporting:
             self._superseded |= seed is None
-            self._order("initial pose", partial(self._restart, seed))
+            self._order("initial pose", partial(self._restart, seed, wake))
 
     def force_update(self) -> None:
         self._forced = True
 
     def close(self) -> None:
+        """Waits a moment, for the memory to be saved."""
         self._running = False
         self._wake.set()
+        self._thread.join(_CLOSING_S)
 
     def _order(self, source: str, order: Callable[[], None]) -> None:
         self._orders.append((source, order))
@@ -145,8 +170,12 @@ class Worker:
                 self._process()
             with self._log.guard("display"):
                 self._idle()
+            with self._log.guard("memory"):
+                if self._localizer is not None:
+                    self._remembering.save_if_due(self._localizer)
             self._wake.wait(_IDLE_S)
         self._maps.cancel()
+        self._close_the_memory()
 
     def _load_model(self) -> None:
         """Tries again now and then: the network for the backbone's download may come up late."""
@@ -168,27 +197,40 @@ class Worker:
             self._leave_the_old_map()
 
     def _take_table(self, table: RayTable) -> None:
+        assert self._model is not None
+        self._close_the_memory()
+        memory = self._remembering.open(table, self._model)
         if self._localizer is not None:
-            self._localizer = self._localizer.on_another_map(table)
+            self._localizer = self._localizer.on_another_map(table, memory)
             return
-        self._localizer = Localizer(table, self._model, self._settings)
+        self._localizer = Localizer(table, self._model, self._settings, memory)
         with self._log.guard("initial pose"):
-            self._restart(self._seed)
+            self._restart(self._seed, self._waking)
 
     def _leave_the_old_map(self) -> None:
-        self._localizer = self._seed = None
+        self._close_the_memory()
+        self._localizer, self._seed, self._waking = None, None, True
         self._lose()
 
-    def _restart(self, seed: Seed | None) -> None:
+    def _close_the_memory(self) -> None:
+        with self._log.guard("memory"):
+            if self._localizer is not None:
+                self._remembering.close(self._localizer)
+
+    def _restart(self, seed: Seed | None, wake: bool) -> None:
         if seed and self._localizer and self._maps.is_busy:
             self._leave_the_old_map()  # The pose is meant for the new one.
+        wake = seed.is_configured if seed else wake
         if self._localizer is None:
-            self._seed = seed
-        elif seed is None:
+            self._seed, self._waking = seed, wake
+            return
+        if seed is None:
             self._localizer.reset()
         else:
             # Visual odometry knows nothing of the time before it begins.
             self._localizer.reset(seed.base_in_map, None if self._odom else seed.base_in_odom)
+        if wake:
+            self._remembering.wake(self._localizer)
 
     def _process(self) -> None:
         """The cheap step for every image that waits, the costly one for the newest."""
@@ -228,6 +270,7 @@ class Worker:
             is_update=localizer.update is not None,
             is_reckoned=bool(odom) and not capture.has_odometry,
             warnings=tuple(localizer.summary.warnings()),
+            keyframes=None if localizer.memory is None else localizer.memory.records,
         )
         with self._reporting:
             if self._running and not self._superseded:

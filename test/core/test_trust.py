@@ -70,3 +70,19 @@ def test_no_fix_while_the_mirrored_map_fits_better():
     trust = Trust(mirror_lead_nats=10.0)
     assert not any(drive(trust, 200))
     assert trust.trouble is Trouble.MIRRORED
+
+
+def test_a_fix_takes_longer_while_the_mirrored_map_fits_as_well():
+    assert drive(Trust(mirror_lead_nats=-5.0), 200).index(True) == NEEDED
+    assert drive(Trust(mirror_lead_nats=0.0), 200).index(True) > 1.4 * NEEDED
+
+
+def test_recall_proves_a_place_at_once_but_only_the_plan_confirms_it():
+    rules, trust = FITTED.recall, Trust()
+    trust.note_recall(rules.proving_score - 1, 1.0, rules)
+    assert not any(drive(trust, 2))
+    trust.note_recall(rules.proving_score, 1.0, rules)
+    assert not any(drive(trust, 1, mass=0.9))
+    assert all(drive(trust, 2)) and not trust.confirmed
+    assert all(drive(trust, NEEDED // 3)) and trust.confirmed
+    assert not drive(trust, 30, agreement=0)[-1] and not trust.confirmed

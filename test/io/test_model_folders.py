@@ -16,7 +16,7 @@ def test_a_model_of_format_version_1_gives_what_its_own_release_gave():
     model = read_model(ModelSettings(model=str(VERSION_1), device="cpu"))
     image = (torch.arange(210 * 280 * 3) % 251).byte().view(1, 210, 280, 3)
     outputs = model.heads(model.backbone(image), torch.tensor([[0.6, -0.45, 0.45, 1.0]]))
-    summary = [float(output.std() if output.numel() > 1 else output) for output in outputs]
+    summary = [float(output.std() if output.numel() > 1 else output) for output in outputs[:5]]
     assert summary == pytest.approx([0.020315, 0.21656, 0.46415, 0.14519, 0.023732], rel=1e-3)
     assert float(model.embed_crops(torch.ones(1, 8, 72)).norm()) == pytest.approx(3.6014, rel=1e-3)
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from discofloc_ros.core.estimator import Estimate
+from discofloc_ros.core.estimate import Estimate
 from discofloc_ros.core.frame import Frame
 from discofloc_ros.core.geometry.camera import Camera, Mount
 from discofloc_ros.core.geometry.floor_plan import FloorPlan

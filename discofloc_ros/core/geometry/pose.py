@@ -53,6 +53,9 @@ class Pose(NamedTuple):
     def angle_to(self, other: Pose) -> float:
         return abs(wrap(self.yaw - other.yaw))
 
+    def is_near(self, other: Pose) -> bool:
+        return self.distance_to(other) <= NEAR_M and self.angle_to(other) <= NEAR_RAD
+
     def travel_to(self, other: Pose) -> float:
         """In metres, where a radian of turning counts as half a metre."""
         return self.distance_to(other) + self.angle_to(other) / 2

@@ -16,6 +16,7 @@ from discofloc_ros.core.perception.backbone import Backbone
 from discofloc_ros.core.perception.cuda_graph import Graphed, Pure
 from discofloc_ros.core.perception.embedding import CropEncoder, ImageEncoder
 from discofloc_ros.core.perception.model_config import ModelConfig
+from discofloc_ros.core.perception.place_embedding import PlaceEmbedding
 from discofloc_ros.core.perception.prediction import Prediction, network_input
 from discofloc_ros.core.perception.rrp import RayOutput, make_head
 from discofloc_ros.core.perception.scan_embedding import ScanEncoder, ScanImageEncoder
@@ -33,6 +34,7 @@ class Heads(nn.Module):
         self.rrp = make_head(config)
         self.image_encoder = (ScanImageEncoder if config.crop == "fan" else ImageEncoder)(config)
         self.crop_encoder = ScanEncoder() if config.crop == "fan" else CropEncoder(config)
+        self.place = PlaceEmbedding(config)
         layers = max(config.backbone_layers)
         self.adapters = Adapters(layers, config.layer_channels, config.adapter_rank)
 
@@ -46,7 +48,8 @@ class Heads(nn.Module):
         rays = rays or self.rrp(tokens, extent)
         embedding = self.image_encoder(tokens[:, 0], rays.features, extent)
         on_map = rays.on_map_logit.sigmoid()
-        return rays.depth_probability, rays.scale_sigma, rays.log_depth, on_map, embedding
+        depths = rays.depth_probability, rays.scale_sigma, rays.log_depth
+        return *depths, on_map, embedding, self.place(tokens)
 
     @torch.no_grad()
     def predictions(

@@ -30,7 +30,7 @@ def export(model: Model, folder: Path) -> None:
     config = model.config
     crop = (SCAN_CHANNELS, SCAN_DIRECTIONS) if config.crop == "fan" else (config.crop_px,) * 2
     image = {"pixels": torch.zeros(1, *config.view_size[::-1], 3), "extent": torch.ones(1, 4)}
-    outputs = ["depth_probability", "scale_spread", "log_depth", "on_map", "embedding"]
+    outputs = ["depth_probability", "scale_spread", "log_depth", "on_map", "embedding", "place"]
     _write(ImageNetwork(model.backbone, model.heads), image, outputs, folder / IMAGE_FILE)
     crops = {"crops": torch.zeros(_CROPS_AT_ONCE, *crop)}
     _write(model.heads.crop_encoder, crops, ["embeddings"], folder / CROPS_FILE)

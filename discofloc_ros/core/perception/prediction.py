@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import logging
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
 
 import numpy as np
@@ -21,7 +21,10 @@ _log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Prediction:
-    """One image's `RayOutput`, with `on_map` as probabilities, and its embedding."""
+    """One image's `RayOutput`, with `on_map` as probabilities, and its embedding for the DPM.
+
+    `place` is its `PlaceEmbedding`. It is empty if the model was exported without one.
+    """
 
     view: View
     depth_probability: np.ndarray
@@ -29,13 +32,14 @@ class Prediction:
     log_depth: np.ndarray
     on_map: np.ndarray
     embedding: torch.Tensor
+    place: np.ndarray = field(default_factory=lambda: np.empty(0, np.float32))
 
     @classmethod
     def of(cls, view: View, *outputs: np.ndarray) -> Prediction:
         """From one row of each of the heads' outputs."""
-        depth_probability, scale_sigma, log_depth, on_map, embedding = outputs
-        sigma = float(scale_sigma)
-        return cls(view, depth_probability, sigma, log_depth, on_map, torch.tensor(embedding))
+        depth_probability, scale_sigma, log_depth, on_map, embedding, *place = outputs
+        depths = depth_probability, float(scale_sigma), log_depth
+        return cls(view, *depths, on_map, torch.tensor(embedding), *place)
 
 
 class Predictor(Protocol):

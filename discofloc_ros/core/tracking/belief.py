@@ -6,7 +6,7 @@ Probability passes between cells and blocks as the likeliest blocks change, so n
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
 import numpy as np
@@ -31,6 +31,8 @@ from discofloc_ros.core.matching.places import (
     watched_blocks,
 )
 from discofloc_ros.core.matching.volume import Volume
+
+_FOCUS_M = 1.0
 
 
 def belief_around(
@@ -76,20 +78,25 @@ def propagated(
     step: UncertainPose,
     tracked: Pose | None = None,
     model: MotionModel = FITTED.motion,
+    focus: Sequence[Pose] = (),
 ) -> Volume:
     """The belief after the camera has made `step` in its own frame.
 
-    With a `tracked` pose, only its surroundings are watched. The headings turn with the robot
-    instead of being resampled, which would blur them.
+    With a `tracked` pose, only its surroundings are watched. Those of the poses in `focus` are
+    refined, however unlikely. The headings turn with the robot instead of being resampled, which
+    would blur them.
     """
     grid, (pose, covariance) = belief.grid, step
     watched = watched_blocks(grid, tracked and tracked @ pose)
     refined = REFINED_WHILE_TRACKING if tracked else REFINED_WHILE_SEARCHING
     widened = len(watched) > len(belief.places.watched)
+    centres = upload(np.array([place[:2] for place in focus]).reshape(-1, 2), grid.device)
+    focused = (torch.cdist(grid.blocks.xy[watched], centres) < _FOCUS_M).any(1)
+    choose = partial(_likeliest_or_focused, grid, watched, refined, focused)
     cos, sin = np.cos(belief.headings), np.sin(belief.headings)
     variance_m2 = (covariance[0, 0] + covariance[1, 1]) / 2
     for axis, metres in ((1, cos * pose.x - sin * pose.y), (0, sin * pose.x + cos * pose.y)):
-        belief = _along_one_axis(belief, watched, refined, axis, metres, variance_m2)
+        belief = _along_one_axis(belief, watched, choose, axis, metres, variance_m2)
 
     offsets, kernel = _kernels(np.zeros(1), covariance[2, 2] / HEADING_STEP**2)
     blur = sum(np.roll(np.eye(HEADINGS), o, 1) * k for o, k in zip(offsets, kernel, strict=True))
@@ -103,10 +110,16 @@ def propagated(
     )
 
 
+def _likeliest_or_focused(
+    grid: Grid, watched: torch.Tensor, count: int, focused: torch.Tensor, mass: torch.Tensor
+) -> Places:
+    return Places.likeliest(grid, mass + focused, watched, count)
+
+
 def _along_one_axis(
     belief: Volume,
     watched: torch.Tensor,
-    refined: int,
+    choose: Callable[[torch.Tensor], Places],
     axis: int,
     metres: np.ndarray,
     variance_m2: float,
@@ -117,7 +130,7 @@ def _along_one_axis(
     of_cells, of_blocks = before.parted(belief.probability)
     pooled = of_blocks.index_add(0, before.chosen, of_cells.view(-1, BLOCK_CELLS, HEADINGS).sum(1))
     rough = shifted(grid.blocks, before.watched, pooled, watched)
-    places = Places.likeliest(grid, rough.sum(1), watched, refined)
+    places = choose(rough.sum(1))
     blocks = watched[places.chosen]
     fine = shifted(grid, before.cells, of_cells, places.cells)
     fine += shared_out(grid, blocks, shifted(grid.blocks, before.watched, of_blocks, blocks))

@@ -22,6 +22,17 @@ from discofloc_ros.core.matching.rays import Rays
 from discofloc_ros.core.matching.scores import expected_scores, match_poses
 
 _SAMPLES = 256
+_MOST_RECALLED, _FITTING_SIGMAS, _FITTING_SLACK_M, _FITTING_SLACK_RAD = 2, 3.5, 0.12, 0.03
+
+
+class Recalled(NamedTuple):
+    """Where a memory puts the camera. The `score` says how alike the views are, and the `weight`
+    how much of this pose's error is new.
+    """
+
+    camera_in_plan: UncertainPose
+    score: float
+    weight: float
 
 
 @dataclass(frozen=True)
@@ -31,6 +42,7 @@ class Observation:
     step: UncertainPose
     rays: Rays | None
     weight: float
+    recalled: tuple[Recalled, ...] = ()
 
 
 class LogRatio(NamedTuple):
@@ -66,18 +78,61 @@ class Hypothesis:
 
     def after(self, observation: Observation, table: RayTable) -> Hypothesis:
         prior, rays = self._propagated(observation.step), observation.rays
+        recalled = prior.fitting(observation.recalled)[:_MOST_RECALLED]
+        for place, _, weight in recalled:
+            prior = prior._fused(place, weight / len(recalled))
         return prior if rays is None else prior._corrected(rays, observation.weight, table)
+
+    def smoothed(self, step: UncertainPose, later: Hypothesis) -> Hypothesis:
+        """With the hindsight of the `later` one, which is smoothed already, and one `step` on."""
+        prior = self._propagated(step)
+        gain = self.covariance @ self._slopes_of(prior.pose).T @ np.linalg.pinv(prior.covariance)
+        offset = np.append(prior._offset_to(later.pose), later.log_scale - prior.log_scale)
+        gained = gain @ (later.covariance - prior.covariance) @ gain.T
+        return self._shifted(gain @ offset, self.covariance + gained)
+
+    def fitting(self, recalled: Sequence[Recalled]) -> list[Recalled]:
+        """Those that can be of this place."""
+        return [one for one in recalled if self._sigmas_to(one.camera_in_plan) < _FITTING_SIGMAS]
+
+    def _sigmas_to(self, place: UncertainPose) -> float:
+        offset = self._offset_to(place.pose)
+        both = (
+            place.widened(_FITTING_SLACK_M, _FITTING_SLACK_RAD).covariance + self.covariance[:3, :3]
+        )
+        return float(np.sqrt(offset @ np.linalg.solve(both, offset)))
+
+    def _offset_to(self, pose: Pose) -> np.ndarray:
+        return np.array(
+            [pose.x - self.pose.x, pose.y - self.pose.y, wrap(pose.yaw - self.pose.yaw)]
+        )
+
+    def _fused(self, place: UncertainPose, weight: float) -> Hypothesis:
+        """Kalman's step, written so that a weight of 0 changes nothing."""
+        shared = weight * self.covariance[:, :3]
+        gain = shared @ np.linalg.inv(shared[:3] + place.covariance)
+        covariance = self.covariance - gain @ self.covariance[:3]
+        return self._shifted(gain @ self._offset_to(place.pose), covariance)
 
     def _propagated(self, step: UncertainPose) -> Hypothesis:
         scale = float(np.exp(self.log_scale))
         pose = self.pose @ Pose(scale * step.pose.x, scale * step.pose.y, step.pose.yaw)
-        dx, dy = pose.x - self.pose.x, pose.y - self.pose.y
-        jacobian = np.eye(4)
-        jacobian[:2, 2:] = (-dy, dx), (dx, dy)
+        jacobian = self._slopes_of(pose)
         covariance = jacobian @ self.covariance @ jacobian.T
         covariance[:3, :3] += step.seen_from(self.pose).covariance
-        covariance[3, 3] += self.constants.motion.scale_drift_sigma**2 * np.hypot(dx, dy)
+        covariance[3, 3] += self.constants.motion.scale_drift_sigma**2 * pose.distance_to(self.pose)
         return replace(self, pose=pose, covariance=covariance, log_ratio=LogRatio())
+
+    def _slopes_of(self, later: Pose) -> np.ndarray:
+        """(4, 4): how a state that dead reckoning has led to depends on this one."""
+        dx, dy = later.x - self.pose.x, later.y - self.pose.y
+        jacobian = np.eye(4)
+        jacobian[:2, 2:] = (-dy, dx), (dx, dy)
+        return jacobian
+
+    def _shifted(self, change: np.ndarray, covariance: np.ndarray) -> Hypothesis:
+        x, y, yaw, log_scale = np.add((*self.pose, self.log_scale), change).tolist()
+        return Hypothesis(Pose(x, y, wrap(yaw)), log_scale, covariance, self.constants)
 
     def _corrected(self, rays: Rays, weight: float, table: RayTable) -> Hypothesis:
         root = np.linalg.cholesky(self.covariance + 1e-10 * np.eye(4))

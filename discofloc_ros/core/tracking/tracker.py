@@ -9,23 +9,26 @@ from discofloc_ros.core.geometry.pose import Pose, UncertainPose
 from discofloc_ros.core.matching.ray_table import RayTable
 from discofloc_ros.core.matching.volume import Volume
 from discofloc_ros.core.tracking.hypothesis import Hypothesis, Observation, leading_to
+from discofloc_ros.core.tracking.smoothing import Filtered
 from discofloc_ros.core.tracking.trust import Trust
 
 
 class Tracker:
+    last: Filtered
+
     def __init__(
         self, table: RayTable, constants: Constants = FITTED, given: UncertainPose | None = None
     ) -> None:
         """`given` is an initial pose of the camera in the plan, trusted until contradicted."""
         self._table, self._constants, self._rules = table, constants, constants.tracker
         self._recent: deque[Observation] = deque(maxlen=self._rules.recent_updates)
-        self._hypothesis = Hypothesis.starting_at(given, constants) if given else None
+        self.hypothesis = Hypothesis.starting_at(given, constants) if given else None
         self.trust = Trust.given(constants.trust) if given else Trust(constants.trust)
 
     @property
     def trusted_pose(self) -> Pose | None:
         """Of the camera in the plan."""
-        return self._hypothesis.pose if self._hypothesis and self.trust.localized else None
+        return self.hypothesis.pose if self.hypothesis and self.trust.localized else None
 
     def update(
         self, belief: Volume, observation: Observation, peak: Pose | None = None
@@ -33,14 +36,17 @@ class Tracker:
         """The camera in the plan, whose covariance spans the rival places until it is trusted."""
         self._recent.append(observation)
         rules, (best, best_mass) = self._rules, belief.best(peak)
-        tracked = self._hypothesis and self._hypothesis.after(observation, self._table)
+        tracked = self.hypothesis and self.hypothesis.after(observation, self._table)
         near_mass = belief.around(tracked.pose)[1] if tracked else 0.0
-        if tracked is None or near_mass < rules.overtaken_share * best_mass:
+        follows = tracked is not None and near_mass >= rules.overtaken_share * best_mass
+        if tracked is None or not follows:
             tracked = self._change_place(best, best_mass)
+            if self.trust.is_recalled:
+                self._judge(tracked, belief, belief.around(tracked.pose)[1])
         else:
-            self.trust.note(tracked.log_ratio)
-            self.trust.judge(tracked, belief.around(tracked.pose, rules.same_place_m)[1], near_mass)
-        self._hypothesis = tracked
+            self._note(tracked, observation)
+            self._judge(tracked, belief, near_mass)
+        self.hypothesis, self.last = tracked, Filtered(observation, tracked, follows)
         place = tracked.camera_in_plan.widened(rules.systematic_sigma_m, rules.systematic_sigma_rad)
         return place if self.trust.localized else belief.with_rivals(place)
 
@@ -49,6 +55,16 @@ class Tracker:
         if mass <= self._rules.refine_again_mass:
             return Hypothesis.starting_at(best, self._constants)
         history = leading_to(best, self._recent, self._table, self._constants)
-        for hypothesis in history:
-            self.trust.note(hypothesis.log_ratio)
+        for hypothesis, observation in zip(history, self._recent, strict=True):
+            self._note(hypothesis, observation)
         return history[-1]
+
+    def _note(self, hypothesis: Hypothesis, observation: Observation) -> None:
+        self.trust.note(hypothesis.log_ratio)
+        if observation.rays is not None:
+            score = max((one.score for one in hypothesis.fitting(observation.recalled)), default=0)
+            self.trust.note_recall(score, observation.weight, self._constants.recall)
+
+    def _judge(self, hypothesis: Hypothesis, belief: Volume, near_mass: float) -> None:
+        mass = belief.around(hypothesis.pose, self._rules.same_place_m)[1]
+        self.trust.judge(hypothesis, mass, near_mass)

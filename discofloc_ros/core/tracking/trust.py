@@ -11,23 +11,28 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from discofloc_ros.core.constants import FITTED, TrustRules
+from discofloc_ros.core.constants import FITTED, RecallRules, TrustRules
 from discofloc_ros.core.tracking.hypothesis import Hypothesis, LogRatio
 from discofloc_ros.core.trouble import Trouble
+
+_MOST_LEAD = 3.0
 
 
 @dataclass
 class Trust:
     """The record of one place, for as long as it is tracked. `trouble` is why it is not trusted.
 
-    A place that has proven itself needs no second proof after a passing doubt.
+    A place that has proven itself needs no second proof after a passing doubt. It is `confirmed`
+    once the plan has borne it out, which an initial pose or a memory alone has not.
     """
 
     rules: TrustRules = FITTED.trust
     trouble: Trouble | None = Trouble.SEARCHING
     suspicion: float = 1.0
     cusum_nats: float = 0.0
-    mirror_lead_nats: float = 0.0
+    mirror_lead_nats: float = -math.inf
+    confirmed: bool = False
+    _recall_lead: float = -math.inf
     _evidence_nats: float = 0.0
     _recent: LogRatio = LogRatio()
     _has_led: bool = False
@@ -43,6 +48,17 @@ class Trust:
     def localized(self) -> bool:
         return self.trouble is None
 
+    @property
+    def is_recalled(self) -> bool:
+        return self._recall_lead >= 0
+
+    def note_recall(self, score: float, novelty: float, rules: RecallRules) -> None:
+        """One good sighting proves a place, and so does a run of fair ones."""
+        gain = novelty * rules.score_per_view * max(score - rules.neutral_score, -_MOST_LEAD)
+        self._recall_lead = min(
+            max(score - rules.proving_score, self._recall_lead + gain), _MOST_LEAD
+        )
+
     def note(self, ratio: LogRatio) -> None:
         rules, (observed, expected) = self.rules, ratio
         kept = math.exp(-expected / rules.agreement_memory_nats)
@@ -57,7 +73,8 @@ class Trust:
     def interrupt(self) -> None:
         """The robot may have been carried, so the place must agree with some new images."""
         self.trouble, self._recent = Trouble.VIEW_CHANGED, LogRatio()
-        self._probation_nats = self.rules.probation_nats
+        self._probation_nats, self._recall_lead = self.rules.probation_nats, -math.inf
+        self.confirmed = False
 
     def judge(self, hypothesis: Hypothesis, mass: float, near_mass: float) -> None:
         """`mass` is the belief's probability around the place, and `near_mass` that within 1 m."""
@@ -68,6 +85,13 @@ class Trust:
         )
         needed = np.interp(lasted, (1, 3), (rules.agreement_needed, rules.agreement_needed_later))
         agrees = self._recent.observed > needed * self._recent.expected and self.cusum_nats < 1
+        # On a wrong map, the map and its mirror image fit about equally well.
+        is_long = lasted > np.interp(
+            self.mirror_lead_nats,
+            (-rules.mirror_beaten_nats, -rules.mirror_tied_nats),
+            (1, rules.longer_in_a_tie),
+        )
+        wins = near_mass > rules.winning_near_mass
         most_scale_error = rules.scale_error_to_end if self._proven else rules.scale_error_to_begin
         most_lead = (
             rules.mirror_lead_to_end_nats if self.localized else rules.mirror_lead_to_begin_nats
@@ -84,6 +108,8 @@ class Trust:
             holds = mass > rules.lost_mass and near_mass > rules.lost_near_mass
             self.trouble, self._proven = None if holds else Trouble.AMBIGUOUS, holds or lasted > 1
             self.suspicion = 1.0 if lasted > 3 else self.suspicion
+        elif self.is_recalled and wins and self.cusum_nats < rules.cusum_limit_nats / 2:
+            self.trouble, self._proven = None, True
         elif self._proven:
             leads = mass > rules.winning_near_mass and near_mass > rules.resuming_near_mass
             if (
@@ -92,13 +118,12 @@ class Trust:
                 and (agrees or self.trouble is Trouble.AMBIGUOUS)
             ):
                 self.trouble = None
-        elif (
-            near_mass > rules.winning_near_mass
-            and agrees
-            and lasted > 1
-            and self._probation_nats <= 0
-        ):
+        elif wins and agrees and is_long and self._probation_nats <= 0:
             self.trouble, self._proven = None, True
+        long_enough = lasted > rules.evidence_share_if_recalled if self.is_recalled else is_long
+        is_borne_out = self.localized and wins and bool(agrees and long_enough)
+        may_be_mirrored = self.trouble is Trouble.MIRRORED
+        self.confirmed = self._proven and not may_be_mirrored and (self.confirmed or is_borne_out)
 
     def for_another_place(self) -> Trust:
         step = self.rules.suspicion_step if self._has_led else 1

@@ -1,8 +1,4 @@
-"""The poses of a drive that can be trusted with hindsight.
-
-From the end of each fix the hypothesis is run back in time, also into the search that led to it,
-for as long as the images agree. It is then run forwards again, and the two are averaged.
-"""
+"""The poses of a whole drive that can be trusted with hindsight."""
 
 from __future__ import annotations
 
@@ -14,15 +10,15 @@ from typing import NamedTuple
 import numpy as np
 
 from discofloc_ros.core.errors import InputError
-from discofloc_ros.core.geometry.pose import NEAR_M, NO_STEP, Pose, UncertainPose, wrap
+from discofloc_ros.core.geometry.pose import NO_STEP, Pose, UncertainPose
 from discofloc_ros.core.matching.ray_table import RayTable
-from discofloc_ros.core.tracking.hypothesis import Hypothesis, Observation
-from discofloc_ros.core.tracking.trust import Trust
+from discofloc_ros.core.tracking.hypothesis import Hypothesis
+from discofloc_ros.core.tracking.smoothing import BEFORE_A_LOSS, smoothed_stretch
 from discofloc_ros.learning.adaptation.survey import Keyframe
 
-# A fix that was lost was already wrong for some updates, and one that is brief proves little.
-_BEFORE_A_LOSS, _SHORTEST_FIX = 15, 5
-_PASSES_AGREE_M, _SHARP_M = 0.4, 0.2
+# A fix that is brief proves little.
+_SHORTEST_FIX = 5
+_SHARP_M = 0.2
 _GIVEN_COVARIANCE = np.diag([0.05, 0.05, 0.02]) ** 2
 _LEAST_AGREEMENT = 0.4
 
@@ -39,14 +35,12 @@ def smoothed(keyframes: Sequence[Keyframe], table: RayTable) -> dict[int, Placed
     placed: dict[int, Placed] = {}
     earliest = 0
     for last in _ends_of_fixes(keyframes):
-        backwards = _backwards(keyframes, range(last, earliest - 1, -1), table)
-        if not backwards:
-            continue
-        hypothesis = backwards[min(backwards)]
-        for index in sorted(backwards)[1:]:
-            hypothesis = hypothesis.after(keyframes[index].observation, table)
-            if both := _averaged(hypothesis, backwards[index]):
-                placed[index] = both
+        begun = (index for index in range(last, earliest, -1) if not keyframes[index].continues)
+        first = next(begun, earliest)
+        updates = [keyframe.filtered for keyframe in keyframes[first : last + 1]]
+        for index, place in smoothed_stretch(updates, table).items():
+            if place.camera_in_plan.sigma_m < _SHARP_M:
+                placed[first + index] = Placed(place.pose, place.log_scale)
         earliest = last + 1
     return placed
 
@@ -64,7 +58,9 @@ def given(
                 @ keyframe.camera_in_base
             )
             there = Hypothesis.starting_at(UncertainPose(pose, _GIVEN_COVARIANCE))
-            ratio = there.after(replace(keyframe.observation, step=NO_STEP), table).log_ratio
+            ratio = there.after(
+                replace(keyframe.filtered.observation, step=NO_STEP), table
+            ).log_ratio
             placed[index] = Placed(pose)
             observed, expected = observed + ratio.observed, expected + ratio.expected
     if len(placed) < len(keyframes) / 2 or observed < _LEAST_AGREEMENT * expected:
@@ -81,47 +77,7 @@ def _ends_of_fixes(keyframes: Sequence[Keyframe]) -> list[int]:
     for (_, localized), run in itertools.groupby(range(len(keyframes)), keys.__getitem__):
         indices = list(run)
         if indices[-1] + 1 < len(keyframes):
-            indices = indices[:-_BEFORE_A_LOSS]
+            indices = indices[:-BEFORE_A_LOSS]
         if localized and len(indices) >= _SHORTEST_FIX:
             ends.append(indices[-1])
     return ends
-
-
-def _backwards(
-    keyframes: Sequence[Keyframe], indices: range, table: RayTable
-) -> dict[int, Hypothesis]:
-    """Ends at the last keyframe with which the images still agreed."""
-    hypothesis = Hypothesis.starting_at(keyframes[indices[0]].camera_in_plan)
-    trust = replace(Trust.given(), cusum_nats=0.0)
-    agreed, doubtful = {indices[0]: hypothesis}, {}
-    for later, index in itertools.pairwise(indices):
-        if not keyframes[later].continues:
-            break
-        step, weight = keyframes[later].observation.step, keyframes[later].observation.weight
-        back = UncertainPose(
-            step.pose.inverse(), step.seen_from(Pose(yaw=-step.pose.yaw)).covariance
-        )
-        hypothesis = doubtful[index] = hypothesis.after(
-            Observation(back, keyframes[index].observation.rays, weight), table
-        )
-        trust.note(hypothesis.log_ratio)
-        trust.judge(hypothesis, mass=1.0, near_mass=1.0)
-        if not trust.localized or hypothesis.camera_in_plan.sigma_m > NEAR_M:
-            return dict(list(agreed.items())[:-_BEFORE_A_LOSS])
-        if trust.cusum_nats == 0:
-            agreed.update(doubtful)
-            doubtful.clear()
-    return agreed
-
-
-def _averaged(forwards: Hypothesis, backwards: Hypothesis) -> Placed | None:
-    apart = np.subtract(
-        (*backwards.pose, backwards.log_scale), (*forwards.pose, forwards.log_scale)
-    )
-    apart[2] = wrap(apart[2])
-    gain = forwards.covariance @ np.linalg.inv(forwards.covariance + backwards.covariance)
-    sigma_m = np.linalg.eigvalsh((gain @ backwards.covariance)[:2, :2])[-1] ** 0.5
-    if np.hypot(*apart[:2]) > _PASSES_AGREE_M or sigma_m > _SHARP_M:
-        return None
-    x, y, yaw, log_scale = ((*forwards.pose, forwards.log_scale) + gain @ apart).tolist()
-    return Placed(Pose(x, y, wrap(yaw)), log_scale)

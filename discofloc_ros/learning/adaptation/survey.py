@@ -10,9 +10,9 @@ import numpy as np
 import torch
 
 from discofloc_ros.core.device import upload
-from discofloc_ros.core.estimator import Update
+from discofloc_ros.core.estimate import Update
 from discofloc_ros.core.frame import Frame
-from discofloc_ros.core.geometry.pose import Pose, UncertainPose
+from discofloc_ros.core.geometry.pose import Pose
 from discofloc_ros.core.localizer import Localizer
 from discofloc_ros.core.matching.ray_table import RayTable
 from discofloc_ros.core.odometry.parallax import Parallax
@@ -20,7 +20,7 @@ from discofloc_ros.core.perception.model import Model
 from discofloc_ros.core.perception.prediction import Prediction, network_input
 from discofloc_ros.core.perception.upright import View
 from discofloc_ros.core.settings import Settings
-from discofloc_ros.core.tracking.hypothesis import Observation
+from discofloc_ros.core.tracking.smoothing import Filtered
 from discofloc_ros.io.recordings.recording import Shot
 from discofloc_ros.learning.training.tokens import PackedTokens
 
@@ -33,15 +33,15 @@ class Keyframe(NamedTuple):
 
     number: int
     camera_in_base: Pose
-    camera_in_plan: UncertainPose
     localized: bool
     continues: bool
-    observation: Observation
+    filtered: Filtered
 
     @classmethod
     def of(cls, number: int, update: Update) -> Keyframe:
-        poses = update.measurement.camera_in_base, update.camera_in_plan
-        return cls(number, *poses, update.localized, update.continues, update.observation)
+        assert update.filtered is not None
+        flags = update.localized, update.continues
+        return cls(number, update.measurement.camera_in_base, *flags, update.filtered)
 
 
 class Picture(NamedTuple):

@@ -6,6 +6,7 @@ import argparse
 from collections.abc import Collection
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 from tqdm import tqdm
 
@@ -20,13 +21,15 @@ from discofloc_ros.io.recordings.datasets import SPLIT, BenchmarkScene, scenes_o
 from discofloc_ros.io.recordings.recording import Recording, select
 from discofloc_ros.tools.cli import options
 from discofloc_ros.tools.evaluation import report
+from discofloc_ros.tools.evaluation.boot import Drive, boot
 from discofloc_ros.tools.evaluation.disturbances import DISTURBANCES, disturbed
 from discofloc_ros.tools.evaluation.metrics import Metrics, pooled
 from discofloc_ros.tools.evaluation.protocol import MEASURES, evaluate
-from discofloc_ros.tools.evaluation.runs import measure
+from discofloc_ros.tools.evaluation.runs import Source, measure
 from discofloc_ros.tools.evaluation.trials import Subject
 
 _USUAL = "recall", "success", "tracking"
+_BOOT = "boot"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -34,7 +37,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = "A Structured3D or Gibson folder, given alone, is measured on its test scenes."
     parser.add_argument("--json", action="store_true", help="print JSON in place of the table")
     parser.add_argument(
-        "--measures", nargs="+", choices=MEASURES, help=f"default: {' '.join(_USUAL)}"
+        "--measures", nargs="+", choices=[*MEASURES, _BOOT], help=f"default: {' '.join(_USUAL)}"
+    )
+    parser.add_argument(
+        "--teach",
+        type=Path,
+        metavar="RECORDING",
+        help="the drive that teaches the memory for boot (default: the first half of RECORDING)",
     )
     sizes = ", ".join(f"{name}={size:g}{unit}" for name, (size, unit) in DISTURBANCES.items())
     parser.add_argument(
@@ -80,12 +89,37 @@ def _of_recording(arguments: argparse.Namespace) -> dict[str, Metrics]:
             f"{recording.path}: has no odometry, so only recall can be measured, unless you add "
             "--visual-odometry true"
         )
+    if arguments.teach and _BOOT not in measures:
+        raise InputError("option: --teach is for --measures boot")
     numbers = select(recording, arguments.frames)
     truth = recording.true_poses(numbers)
     table = options.open_table(arguments.map, model_settings)
     model = None if arguments.no_network else read_predictor(model_settings)
     subject = Subject(table, settings, numbers, truth)
-    return _columns(subject, recording, measures, model, arguments)
+    columns: dict[str, Metrics] = {"camera": {}}
+    if _BOOT in measures:
+        columns["camera"] = _boot(subject, recording, model, arguments)
+    if others := [name for name in measures if name != _BOOT]:
+        rest = _columns(subject, recording, others, model, arguments)
+        columns = rest | {"camera": rest["camera"] | columns["camera"]}
+    return columns
+
+
+def _boot(
+    subject: Subject, recording: Recording, model: Predictor | None, arguments: argparse.Namespace
+) -> Metrics:
+    if model is None:
+        raise InputError("option: a memory needs the network, so boot cannot go with --no-network")
+    half = len(subject.numbers) // 2
+    parts = (recording, subject.numbers[:half]), (recording, subject.numbers[half:])
+    if arguments.teach:
+        teacher = options.open_recording(arguments, arguments.teach)
+        parts = (teacher, range(len(teacher))), (recording, subject.numbers)
+    drives = []
+    for part, numbers in parts:
+        own = replace(subject, numbers=numbers, truth=part.true_poses(numbers))
+        drives.append(Drive(own, _source(own, part, model, arguments)))
+    return boot(drives[0], drives[1], model)
 
 
 def _columns(
@@ -96,13 +130,19 @@ def _columns(
     arguments: argparse.Namespace,
 ) -> dict[str, Metrics]:
     """The metrics with the `camera`, and `blind`: the same filter with the images ignored."""
+    source = _source(subject, recording, model, arguments)
+    camera, blind = evaluate([subject, replace(subject, blind=True)], measures, source, model)
+    return {"camera": camera, "blind": blind}
+
+
+def _source(
+    subject: Subject, recording: Recording, model: Predictor | None, arguments: argparse.Namespace
+) -> Source:
     shots = recording.shots(subject.numbers)
     for name, size in arguments.disturb:
         shots = disturbed(shots, name, size)
     shots = tqdm(shots, "evaluating", len(subject.numbers), False, unit="image", disable=None)
-    source = partial(measure, shots, model, subject.settings)
-    camera, blind = evaluate([subject, replace(subject, blind=True)], measures, source, model)
-    return {"camera": camera, "blind": blind}
+    return partial(measure, shots, model, subject.settings)
 
 
 def _disturbance(text: str) -> tuple[str, float]:

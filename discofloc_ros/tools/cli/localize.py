@@ -7,18 +7,19 @@ import io
 import logging
 import math
 import sys
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import TextIO
 
 from discofloc_ros.core.errors import InputError
 from discofloc_ros.core.geometry.camera import Camera
 from discofloc_ros.core.localizer import Localizer
-from discofloc_ros.core.settings import ModelSettings
+from discofloc_ros.core.settings import MemorySettings, ModelSettings
 from discofloc_ros.io import visuals
 from discofloc_ros.io.atomic import replacing
 from discofloc_ros.io.map_yaml import files_of_map
 from discofloc_ros.io.model_folder import read_predictor
+from discofloc_ros.io.opening import open_memory
 from discofloc_ros.io.recordings.recording import Recording, select
 from discofloc_ros.io.recordings.results import FORMATS, ResultWriter, is_result
 from discofloc_ros.tools.cli import options, outputs
@@ -45,6 +46,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="the first pose, in metres and radians",
     )
     prior.add_argument("--single", action="store_true", help="each image alone, as in the paper")
+    options.add_fields(parser, MemorySettings, "memory")
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -59,6 +61,11 @@ def run(arguments: argparse.Namespace) -> None:
         if arguments.start:
             raise InputError(f"{recording.path}: has no odometry to carry --start; {remedy}")
         _log.warning("%s has no odometry: each image stands alone; %s", recording.path, remedy)
+    remembering = options.from_fields(arguments, MemorySettings)
+    if remembering.model_fields_set and not remembering.memory:
+        raise InputError("option: --memory must name a folder, and --learn needs it")
+    if remembering.memory and single:
+        raise InputError("option: --memory cannot be used where each image stands alone")
     is_tum = arguments.out and arguments.out.suffix.lower() == ".tum"
 
     with ExitStack() as stack:
@@ -69,7 +76,12 @@ def run(arguments: argparse.Namespace) -> None:
         file_format = arguments.format or ("tum" if is_tum else "csv")
         writer = ResultWriter(_table(arguments, stack), file_format)
         table = options.open_table(arguments.map, model_settings)
-        localizer = Localizer(table, read_predictor(model_settings), settings)
+        model, memory = read_predictor(model_settings), None
+        if remembering.memory:
+            memory = open_memory(remembering.memory, table, model, remembering.learn)
+            if memory is None:
+                _log.warning("%s remembers nothing of this map", remembering.memory)
+        localizer = stack.enter_context(closing(Localizer(table, model, settings, memory)))
         localizer.reset(arguments.start)
         plotted = visuals.PlanPicture(table.grid, _PLOT_SIZE) if plot else None
         filmed = visuals.PlanPicture(table.grid, visuals.PLAN_SIZE) if film else None
@@ -88,6 +100,8 @@ def run(arguments: argparse.Namespace) -> None:
             plot(image)
     if not single:
         print(*_summary(localizer, shot.frame.camera), sep="\n", file=sys.stderr)
+    if memory is not None and memory.store.trouble:
+        raise InputError(memory.store.trouble)
 
 
 def _table(arguments: argparse.Namespace, stack: ExitStack) -> TextIO:
@@ -108,6 +122,8 @@ def _summary(localizer: Localizer, given: Camera) -> list[str]:
     if summary.first_fix_m is not None:
         lost = {0: "never lost", 1: "lost once"}.get(summary.losses, f"lost {summary.losses} times")
         lines.append(f"The first fix came after {summary.first_fix_m:.1f} m, and was {lost}.")
+    if localizer.memory is not None:
+        lines.append(f"The memory has {len(localizer.memory)} keyframes of this map.")
     if abs(math.log(found.fx / given.fx)) > _FOCAL_SLACK:
         lines.append(f"The video fits --fov {math.degrees(found.field_of_view):.0f} better.")
     return lines + [f"Warning: {warning}." for warning in summary.warnings(ended=True)]

@@ -22,6 +22,7 @@ COMMANDS = {
     "check": "find what is wrong with a set-up, from one drive",
     "eval": "measure the accuracy on a recording that has true poses",
     "adapt": "teach a model one building, from a drive through it",
+    "memory": "show what a memory holds",
     "table": "precompute a map's ray table",
     "bench": "time each stage on generated floors, beside the paper's plain method",
     "export": "write a model as ONNX, for ONNX Runtime and TensorRT",

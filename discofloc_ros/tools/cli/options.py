@@ -109,8 +109,8 @@ def casting_bar(pieces: range) -> Iterable[int]:
     return tqdm(pieces, "ray table", leave=False, disable=None)
 
 
-def open_recording(arguments: argparse.Namespace) -> Recording:
-    path = arguments.recording
+def open_recording(arguments: argparse.Namespace, path: Path | None = None) -> Recording:
+    path = path or arguments.recording
     of_bags, of_videos = from_fields(arguments, BagSettings), from_fields(arguments, VideoSettings)
     if not path.exists():
         raise InputError(f"{path}: no such folder, bag or video")

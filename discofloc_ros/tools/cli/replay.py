@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 
 from tqdm import tqdm
 
-from discofloc_ros.core.estimator import Estimate
+from discofloc_ros.core.estimate import Estimate
 from discofloc_ros.core.localizer import Localizer
 from discofloc_ros.io.recordings.recording import Recording, Shot
 

@@ -34,8 +34,8 @@ class Fault:
 class Staging:
     """Gives the frames that a robot with this fault would have had in place of each shot."""
 
-    def __init__(self, fault: Fault | None) -> None:
-        self._fault, self._rng = fault, np.random.default_rng(0)
+    def __init__(self, fault: Fault | None, parked: int = 0) -> None:
+        self._fault, self._parked, self._rng = fault, parked, np.random.default_rng(0)
         self._recorded: deque[Frame] = deque(maxlen=100)
         self._staged: Frame | None = None
         self._waited_s = 0.0
@@ -43,6 +43,11 @@ class Staging:
     def __call__(self, shot: Shot) -> Iterator[Frame]:
         frame, fault = shot.frame, self._fault
         self._recorded.append(frame)
+        if self._parked and self._staged is None:
+            self._staged = frame
+            for stamp_s in frame.stamp_s - _SPIN_PERIOD_S * np.arange(self._parked)[::-1]:
+                yield replace(frame, image=self._noisy(frame.image), stamp_s=float(stamp_s))
+            return
         if fault is None or self._staged is None or shot.number < fault.during.start:
             self._staged = frame
             yield frame

@@ -20,12 +20,17 @@ from discofloc_ros.tools.evaluation.faults import Fault, Staging
 
 @dataclass(frozen=True)
 class Run:
-    """What one front end is shown. With `alone` each image stands alone; `blind` ignores them."""
+    """What one front end is shown. With `alone` each image stands alone; `blind` ignores them.
+
+    The first image comes `parked` times, each with its own sensor noise.
+    """
 
     numbers: range
     alone: bool = False
     blind: bool = False
     fault: Fault | None = None
+    remembering: bool = False
+    parked: int = 0
 
 
 class Measured(NamedTuple):
@@ -68,8 +73,8 @@ def measure(
         live = {
             run: live.get(run)
             or (
-                FrontEnd(None, blind) if run.blind else FrontEnd(shared, settings),
-                Staging(run.fault),
+                FrontEnd(None, blind) if run.blind else FrontEnd(shared, settings, run.remembering),
+                Staging(run.fault, run.parked),
             )
             for run in runs
             if shot.number in run.numbers

@@ -9,11 +9,13 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from discofloc_ros.core.constants import FITTED, Constants
-from discofloc_ros.core.estimator import Estimate, Estimator
+from discofloc_ros.core.estimate import Estimate
+from discofloc_ros.core.estimator import Estimator
 from discofloc_ros.core.geometry.floor_plan import FloorPlan
 from discofloc_ros.core.geometry.pose import Pose, UncertainPose
 from discofloc_ros.core.matching.grid import Grid
 from discofloc_ros.core.matching.ray_table import RayTable
+from discofloc_ros.core.memory.memory import Memory
 from discofloc_ros.core.odometry.visual_constants import constants_for
 from discofloc_ros.core.perception.prediction import Predictor
 from discofloc_ros.core.settings import Settings
@@ -68,6 +70,7 @@ class Trial:
     run: Run
     start: Pose | None = None
     name: str = ""
+    memory: Memory | None = None
     numbers: list[int] = field(default_factory=list, init=False)
     estimates: list[Estimate] = field(default_factory=list, init=False)
 
@@ -90,13 +93,15 @@ def play(
             step = live[trial].estimate_alone if run.alone else live[trial].estimate
             trial.numbers.append(number)
             trial.estimates.append(step(measurement))
+            if number == run.numbers[-1] and (learner := live[trial].learner):
+                learner.finish()
 
 
 def _estimator(trial: Trial, predictor: Predictor | None, constants: Constants) -> Estimator:
     settings = trial.subject.settings
     if not trial.run.blind:
         constants = constants_for(settings, constants)
-    estimator = Estimator(trial.subject.table, predictor, settings, constants)
+    estimator = Estimator(trial.subject.table, predictor, settings, constants, trial.memory)
     if trial.start and trial.subject.table.grid.reaches(trial.start):
         estimator.reset(UncertainPose(trial.start, np.zeros((3, 3))))
     return estimator

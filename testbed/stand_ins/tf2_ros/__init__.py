@@ -17,10 +17,12 @@ class TransformException(Exception):
 class Buffer:
     def __init__(self):
         self._tree, self._static, self._lock = FrameTree(), {}, threading.RLock()
+        self._newest = {}
 
     def set_transform(self, link, authority):
         with self._lock:
             self._tree.add(link, link.child_frame_id, link.transform)
+            self._newest[link.child_frame_id] = link.header.stamp
 
     def set_transform_static(self, link, authority):
         with self._lock:
@@ -40,6 +42,8 @@ class Buffer:
         except MissingTransform as error:
             raise TransformException(str(error)) from error
         link = TransformStamped()
+        if not time.nanoseconds:
+            link.header.stamp = self._newest.get(source_frame, link.header.stamp)
         link.transform.translation = Vector3(
             **dict(zip("xyz", matrix[:3, 3].tolist(), strict=True))
         )

@@ -1,0 +1,1 @@
+"""Memories on disk: a folder with one SQLite file for each map."""
