@@ -76,11 +76,13 @@ def test_edges_tell_the_tilt_whatever_the_mount_says(demo):
     assert np.degrees(np.median(np.abs(errors), axis=0)).max() < 0.7
 
 
-@pytest.mark.parametrize("has_stamps", [True, False])
-def test_the_images_alone_carry_the_pose(without_wheels, demo, has_stamps):
+@pytest.mark.parametrize("stamps", ["true", "absent", "hurried and uneven"])
+def test_the_images_alone_carry_the_pose(without_wheels, demo, stamps):
+    hurried_s = np.random.default_rng(0).choice([0.02, 0.03, 0.3], 24).cumsum()
     (frames, truth), localizer = demo, without_wheels()
     for number, frame in enumerate(frames[:24]):
-        estimate = localizer.process(frame if has_stamps else replace(frame, stamp_s=0))
+        stamp_s = {"true": frame.stamp_s, "absent": 0}.get(stamps, hurried_s[number])
+        estimate = localizer.process(replace(frame, stamp_s=stamp_s))
         assert estimate.localized
         assert estimate.base_in_map.pose.travel_to(truth[number]) < 0.3
     driven = truth[0].inverse() @ truth[23]

@@ -13,7 +13,7 @@ from discofloc_ros.core.geometry.pose import Pose
 X, Y, Z, ROLL, PITCH, YAW, LOG_SCALE = range(UNKNOWNS := 7)
 PLANAR, TILT, ANGLES = [X, Y, YAW], slice(ROLL, YAW), slice(ROLL, LOG_SCALE)
 FIXED = 1e-5
-_PIXEL_SIGMA_PX = 0.5
+_PIXEL_SIGMA_PX, _SURPRISE_SIGMAS = 0.5, 3.0
 
 
 @dataclass
@@ -74,6 +74,9 @@ def prior_of(keyframes: Sequence[Keyframe], states: np.ndarray) -> tuple[np.ndar
         slopes = _step_slopes(keyframes[index].mount, before[YAW], now[YAW])
         step = slopes @ (now - before)[PLANAR]
         residual[index, PLANAR] = step - keyframes[index].expected[PLANAR]
+        # A sudden start or a jittering stamp is no reason to doubt the corners.
+        surprise = np.abs(residual[index, [X, YAW]]) / _SURPRISE_SIGMAS
+        sigma[index, [X, YAW]] = np.maximum(sigma[index, [X, YAW]], surprise)
         by_heading = np.outer([step[1], -step[0], 0], [0, 0, 0.5])
         rows = np.add(PLANAR, index * UNKNOWNS)
         jacobian[np.ix_(rows, rows)] = by_heading + slopes

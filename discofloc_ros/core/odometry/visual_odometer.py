@@ -163,7 +163,8 @@ class VisualOdometer:
     ) -> tuple[Keyframe, Bundle, bool]:
         """This image at its pose, and whether its corners told that or it is only expected."""
         keyframe, newest = self._sighted(frame, flow), self._window.newest
-        self._gait.expect(keyframe, expected, self._elapsed_s)
+        # A replay may be stamped faster than it was driven, so corners get the benefit of doubt.
+        self._gait.expect(keyframe, expected, max(self._elapsed_s, LONGEST_S / 2))
         keyframe.state[Z], keyframe.state[TILT] = newest.state[Z], newest.state[TILT]
         bundles, count = [], len(keyframe.ids)
         turn_rad = flow.turn_rad / self._window.focal_scale
