@@ -39,7 +39,7 @@ setup(
             "trimesh>=4.6",
             "trimesh<5; python_version < '3.11'",
         ],
-        "plan": ["ezdxf>=1.1", "pypdfium2>=4.30"],
+        "plan": ["ezdxf>=1.1", "pypdfium2>=4.30", "resvg-py>=0.5"],
         "export": [
             "ml_dtypes<0.6",
             "onnx<1.25",

@@ -23,7 +23,7 @@ _MARGIN_M, _CAPITAL_SHARE, _SLACK_M = 8, 0.72, 0.075
 
 def page_of(draft):
     """The draft's pose on its page, and the page's size, in metres of building."""
-    left, low, right, high = draft.structure.masonry.bounds
+    left, low, right, high = draft.structure.walls.bounds
     size_m = right - left + 2 * _MARGIN_M, high - low + 2 * _MARGIN_M
     return Pose(round(_MARGIN_M - left, 2), round(_MARGIN_M - low, 2)), np.array(size_m)
 
@@ -90,13 +90,30 @@ def write_dxf(path, draft, units=ezdxf.units.MM, per_m=1000, shift_m=(0, 0), lay
     return Pose(*shift_m)
 
 
-def write_scan(path, pdf_path, draft, rng):
+def write_svg(path, draft):
+    """At 1:100, in millimetres of paper."""
+    on_page, (width_m, height_m) = page_of(draft)
+    width, height = 10 * width_m, 10 * height_m
+    size = f'width="{width}mm" height="{height}mm" viewBox="0 0 {width} {height}"'
+    parts = [f'<svg xmlns="http://www.w3.org/2000/svg" {size}>']
+    for mark in (mark for mark in draft.marks if not isinstance(mark, Text)):
+        lines = (on_page.apply(line) * (10, -10) + (0, height) for line in mark.lines)
+        course = "".join("M" + " ".join(f"{x:.2f},{y:.2f}" for x, y in line) for line in lines)
+        grey = f"#{0x010101 * mark.grey:06x}"
+        stroke = f'fill="none" stroke="{grey}" stroke-width="{10 * mark.width_m}"'
+        paint = stroke if mark.width_m else f'fill="{grey}" fill-rule="evenodd"'
+        parts.append(f'<path d="{course}" {paint}/>')
+    path.write_text("\n".join([*parts, "</svg>"]))
+    return on_page
+
+
+def write_scan(path, pdf_path, draft, rng, dpi=SCAN_DPI):
     """The PDF, laid a little askew on a poor scanner."""
-    grey = pypdfium2.PdfDocument(pdf_path)[0].render(SCAN_DPI / 72, grayscale=True).to_numpy()
+    grey = pypdfium2.PdfDocument(pdf_path)[0].render(dpi / 72, grayscale=True).to_numpy()
     skew, (rows, columns) = rng.normal(0, 0.015), grey.shape[:2]
     turn = cv2.getRotationMatrix2D((columns / 2, rows / 2), math.degrees(skew), 1)
     grey = cv2.warpAffine(grey, turn, (columns, rows), borderValue=255)
-    cv2.imwrite(str(path), scanned(grey, 2.54 / SCAN_DPI, rng))
+    cv2.imwrite(str(path), scanned(grey, 2.54 / dpi, rng))
     on_page, size_m = page_of(draft)
     middle = Pose(*size_m / 2)
     return middle @ Pose(yaw=skew) @ middle.inverse() @ on_page
@@ -104,7 +121,8 @@ def write_scan(path, pdf_path, draft, rng):
 
 def scores(draft, plan, draft_in_map):
     """Shares of the walls' length that is kept, of the doorways that are open, of the clutter's
-    ink that is gone, and of the outside and the rooms that are told apart.
+    ink that is gone, of the outside and the rooms that are told apart, and of the wells that
+    are no floor.
     """
     structure, to_plan = draft.structure, plan.plan_in_map.inverse() @ draft_in_map
     wall_distance_m = plan.wall_distance_m
@@ -118,7 +136,11 @@ def scores(draft, plan, draft_in_map):
     walls = structure.walls
     faces = shapely.get_coordinates(walls.boundary.segmentize(0.05))
     open_doors = []
-    for gap in structure.doors:  # A lane of 40 cm, or more in a wider one, through the wall.
+    wells = shapely.union_all([well.shape for well in structure.wells] or [shapely.Polygon()])
+    # A lane through the wall, of 60% of the door's width. A lift's door leads to no floor.
+    for gap in (
+        gap for gap in structure.doors if gap.shape().distance(wells) > 0.2 or wells.is_empty
+    ):
         steps = np.arange(gap.low - 0.2, gap.high + 0.2, 0.05)
         lane = gap.start.apply(np.stack([np.full_like(steps, gap.width_m / 2), steps], 1))
         open_doors.append(clearance_m(lane).min() > 0.3 * gap.width_m)
@@ -135,14 +157,16 @@ def scores(draft, plan, draft_in_map):
         if m.role not in ("wall", "window", "finish") and m.grey < 255
     ]
     clutter = xy[printed(others, window, np.random.default_rng(0)) < 200]
-    clutter = clutter[~shapely.contains_xy(walls.buffer(_SLACK_M), clutter)]
+    clutter = clutter[~shapely.contains_xy(walls.union(wells).buffer(_SLACK_M), clutter)]
     sample, rooms = xy[::5, ::5].reshape(-1, 2), shapely.union_all(structure.floors)
-    indoors = sample[shapely.contains_xy(rooms.difference(walls).buffer(-0.15), sample)]
-    outdoors = sample[~shapely.contains_xy(rooms.union(walls).buffer(0.3), sample)]
+    indoors = sample[shapely.contains_xy(rooms.difference(walls | wells).buffer(-0.15), sample)]
+    outdoors = sample[~shapely.contains_xy(structure.outline.union(walls).buffer(0.35), sample)]
+    in_wells = sample[shapely.contains_xy(wells, sample)]
     return {
         "wall kept": Share.among(clearance_m(faces) <= _SLACK_M),
         "doorways open": Share.among(open_doors),
         "clutter gone": Share.among(clearance_m(clutter) > 0),
         "rooms are floor": Share.among(on_floor(indoors)),
         "outside is not": Share.among(~on_floor(outdoors)),
+        "wells are not": Share.among(clearance_m(in_wells) < 0.15),
     }

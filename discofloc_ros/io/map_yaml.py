@@ -79,10 +79,18 @@ def files_of_map(path: Path) -> tuple[Path, Path]:
 
 def write_map(path: Path, plan: FloorPlan, picture_path: Path | None = None) -> None:
     """The YAML file, and beside it a PNG, by default of the same name."""
-    picture_path = picture_path or path.with_suffix(".png")
-    grey = np.select(
-        [plan.walls, plan.free], [np.uint8(0), np.uint8(254)], np.uint8(_SAVERS_UNKNOWN_GREY)
-    )
+    contents = encoded_map(path, plan, picture_path or path.with_suffix(".png"))
+    with replacing_together(*contents) as partials:
+        for partial, content in zip(partials, contents.values(), strict=True):
+            partial.write_bytes(content)
+
+
+def encoded_map(
+    path: Path, plan: FloorPlan, picture_path: Path, keep_out: np.ndarray | None = None
+) -> dict[Path, bytes]:
+    """The content of a map's two files; with `keep_out` (rows, columns), of that mask over it."""
+    walls, free = (plan.walls, plan.free) if keep_out is None else (keep_out, ~keep_out)
+    grey = np.select([walls, free], [np.uint8(0), np.uint8(254)], np.uint8(_SAVERS_UNKNOWN_GREY))
     header = {
         "image": picture_path.name,
         "resolution": plan.resolution_m,
@@ -91,9 +99,10 @@ def write_map(path: Path, plan: FloorPlan, picture_path: Path | None = None) -> 
         "occupied_thresh": 0.65,
         "free_thresh": 0.196,
     }
-    with replacing_together(picture_path, path) as (picture, document):
-        picture.write_bytes(cv2.imencode(".png", grey[::-1])[1].tobytes())
-        document.write_text(yaml.safe_dump(header, default_flow_style=None, sort_keys=False))
+    return {
+        picture_path: cv2.imencode(".png", grey[::-1])[1].tobytes(),
+        path: yaml.safe_dump(header, default_flow_style=None, sort_keys=False).encode(),
+    }
 
 
 def _grey_and_transparent(path: Path) -> tuple[np.ndarray, np.ndarray]:

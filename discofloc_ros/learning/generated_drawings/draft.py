@@ -7,7 +7,14 @@ from typing import NamedTuple
 import numpy as np
 
 from discofloc_ros.io.vectors import Mark
-from discofloc_ros.learning.generated_drawings import fabric, notes, symbols
+from discofloc_ros.learning.generated_drawings import (
+    doors,
+    fabric,
+    furniture,
+    notes,
+    stairs,
+    surroundings,
+)
 from discofloc_ros.learning.generated_drawings.marks import Pen, Text
 from discofloc_ros.learning.generated_drawings.structure import Structure, structure_of
 from discofloc_ros.learning.generated_drawings.style import Style
@@ -26,12 +33,14 @@ def random_draft(rng: np.random.Generator, wall_fill: str | None = None) -> Draf
     style = Style.random(rng, wall_fill)
     structure = structure_of(random_layout(rng), style, rng)
     pen = Pen([], "furniture", style.fine_pen_m, style.fine_grey)
+    surroundings.draw_grounds(pen, structure, rng)
     notes.draw_finishes(pen, structure, style, rng)
-    symbols.draw_furniture(pen, structure, style, rng)
+    furniture.draw_furniture(pen, structure, style, rng)
+    stairs.draw_wells(pen, structure.wells, rng)
     fabric.draw_walls(pen, structure, style, rng)
     fabric.draw_glass(pen, structure, style, rng)
-    fabric.draw_doors(pen, structure, rng)
+    doors.draw_doors(pen, structure.doors, rng)
     notes.draw_labels(pen, structure, style, rng)
     notes.draw_dimensions(pen, structure, style, rng)
-    notes.draw_title(pen, structure, style, rng)
+    surroundings.draw_title(pen, structure, style, rng)
     return Draft(pen.marks, structure, style)

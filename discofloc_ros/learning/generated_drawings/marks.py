@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -13,6 +12,7 @@ import shapely
 
 from discofloc_ros.core.geometry.pose import Pose
 from discofloc_ros.io.vectors import Mark
+from discofloc_ros.learning.world import polygon
 
 Option = TypeVar("Option")
 
@@ -40,10 +40,11 @@ class Pen:
     def at(self, child: Pose) -> Pen:
         return replace(self, frame=self.frame @ child)
 
-    def stroke(self, *lines: Any, dash_m: float = 0.0) -> None:
+    def stroke(self, *lines: Any, dash_m: float = 0.0, dotted: bool = False) -> None:
+        """`dotted` puts a dot between the dashes."""
         placed = [self.frame.apply(np.array(line, float)) for line in lines]
         if dash_m:
-            placed = [dash for line in placed for dash in _dashes(line, dash_m)]
+            placed = [dash for line in placed for dash in _dashes(line, dash_m, dotted)]
         if placed:
             self.marks.append(Mark(self.role, placed, self.width_m, self.grey))
 
@@ -60,6 +61,21 @@ def pick(rng: np.random.Generator, *options: Option) -> Option:
     return options[rng.integers(len(options))]
 
 
+def spread(rng: np.random.Generator, least: float, most: float) -> float:
+    """Uniform in its logarithm."""
+    return float(least * (most / least) ** rng.random())
+
+
+def arrow(start: Sequence[float], tip: Sequence[float], head_m: float) -> list[np.ndarray]:
+    at = Pose(tip[0], tip[1], math.atan2(tip[1] - start[1], tip[0] - start[0]))
+    head = np.array([(-1, 0.4), (0, 0), (-1, -0.4)]) * head_m
+    return [np.array([start, tip], float), at.apply(head)]
+
+
+def crossed(left: float, low: float, right: float, high: float) -> list[np.ndarray]:
+    return [np.array([(left, a), (right, b)]) for a, b in ((low, high), (high, low))]
+
+
 def box(left: float, low: float, right: float, high: float) -> np.ndarray:
     return np.array([(left, low), (right, low), (right, high), (left, high), (left, low)])
 
@@ -73,9 +89,20 @@ def arc(centre: Sequence[float], radius_m: Any, start: float = 0, end: float = m
 def lines_of(shape: Any) -> list[np.ndarray]:
     """The rings of a shapely geometry's polygons, and its lines."""
     parts = shapely.get_parts(shapely.get_parts(shape))
-    lines = [part for part in parts if part.geom_type == "LineString"]
-    found = [shapely.get_coordinates(line) for line in (*shapely.get_rings(parts), *lines)]
-    return [line for line in found if len(line) > 1]
+    is_line = shapely.get_type_id(parts) == shapely.GeometryType.LINESTRING
+    lines = [*shapely.get_rings(parts), *parts[is_line]]
+    xy, owners = shapely.get_coordinates(lines, return_index=True)
+    return [line for line in np.split(xy, np.flatnonzero(np.diff(owners)) + 1) if len(line) > 1]
+
+
+def grown(shape: Any, by_m: float) -> Any:
+    return shape.buffer(by_m, cap_style="square", join_style="mitre", mitre_limit=2)
+
+
+def sides_of(floor: Any) -> list[tuple[Pose, float]]:
+    """Each with its length. The floor lies at a side's negative y."""
+    ring = shapely.geometry.polygon.orient(floor.simplify(0.005), -1).exterior
+    return list(polygon.edges(shapely.get_coordinates(ring)[:-1]))
 
 
 def hatching(shape: Any, angles: Iterable[float], spacing_m: float) -> list[np.ndarray]:
@@ -84,13 +111,13 @@ def hatching(shape: Any, angles: Iterable[float], spacing_m: float) -> list[np.n
     for angle in angles if not shape.is_empty else ():
         frame = Pose((left + right) / 2, (low + high) / 2, angle)
         across = np.arange(-reach_m, reach_m, spacing_m)
-        ends = frame.apply(np.array([[(-reach_m, y), (reach_m, y)] for y in across]))
+        ends = frame.apply(np.dstack(np.meshgrid([-reach_m, reach_m], across)))
         found += lines_of(shapely.multilinestrings(ends).intersection(shape))
     return found
 
 
-def _dashes(line: np.ndarray, dash_m: float) -> list[np.ndarray]:
+def _dashes(line: np.ndarray, dash_m: float, dotted: bool) -> list[np.ndarray]:
     along = np.r_[0, np.linalg.norm(np.diff(line, axis=0), axis=1).cumsum()]
-    cuts = itertools.pairwise(np.arange(0, along[-1] + dash_m, dash_m))
-    spans = (np.linspace(start, end - 0.35 * dash_m, 3) for start, end in cuts)
-    return [np.stack([np.interp(span, along, axis) for axis in line.T], 1) for span in spans]
+    shares = [(0, 0.3, 0.6), (0.74, 0.8, 0.86)] if dotted else [(0, 0.33, 0.65)]
+    spans = np.arange(0, along[-1], dash_m)[:, None, None] + dash_m * np.array(shares)
+    return list(np.stack([np.interp(spans.reshape(-1, 3), along, axis) for axis in line.T], 2))

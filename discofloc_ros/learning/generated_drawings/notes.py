@@ -1,4 +1,4 @@
-"""All that is written over a building: finishes, labels, dimensions, axes and the title."""
+"""All that is written over a building: finishes, labels, dimensions and axes."""
 
 from __future__ import annotations
 
@@ -6,11 +6,22 @@ import itertools
 import math
 import string
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
+import shapely
 
 from discofloc_ros.core.geometry.pose import Pose
-from discofloc_ros.learning.generated_drawings.marks import Pen, arc, box, hatching, lines_of, pick
+from discofloc_ros.learning.generated_drawings.marks import (
+    Pen,
+    arc,
+    box,
+    grown,
+    hatching,
+    lines_of,
+    pick,
+    spread,
+)
 from discofloc_ros.learning.generated_drawings.structure import Structure
 from discofloc_ros.learning.generated_drawings.style import Style
 
@@ -21,62 +32,97 @@ _ROOMS = (
 
 
 def draw_finishes(pen: Pen, structure: Structure, style: Style, rng: np.random.Generator) -> None:
-    """Tints, tiles and planks."""
-    tinted, patterned = pick(rng, 0, 0, 0, 0.4, 1), pick(rng, 0, 0, 0.15, 0.4)
-    darkest = pick(rng, 215, 215, style.wall_grey + 50)
+    """Tints, tiles, planks, the hatching of departments, and dashed lines for what is overhead."""
+    tinted, patterned = pick(rng, 0, 0, 0, 0, 0.4, 1, 1), pick(rng, 0, 0, 0, 0.15, 0.3, 0.8)
+    darkest = pick(rng, 215, 170, style.wall_grey + 55, style.wall_grey + 55)
+    overhead, dashed = pick(rng, 0, 0, 0.2, 0.6), replace(pen, role="label")
     pen = replace(pen, role="finish", width_m=0.7 * pen.width_m, grey=pick(rng, pen.grey, 185))
+    tints = rng.integers(darkest, 250, pick(rng, 1, 2, 6)).tolist()
+    doorways = np.array(
+        [door.shape(0.01) for door in structure.doors * (rng.random() < 0.75)], object
+    )
     for floor in structure.floors:
         if rng.random() < tinted:
-            pen.fill(*lines_of(floor), grey=int(rng.integers(darkest, 250)))
+            pen.fill(*lines_of(_tinted(floor, doorways)), grey=pick(rng, *tints))
         if rng.random() < patterned:
-            angles = pick(rng, (0, math.pi / 2), (0, math.pi / 2), (0,), (0.8,), (0.8, -0.8))
-            pen.stroke(*hatching(floor, angles, rng.uniform(0.14, 0.6)))
+            square, slant = (0, math.pi / 2), pick(rng, 0.8, -0.8)
+            angles = pick(rng, square, square, (0,), (slant,), (slant,), (0.8, -0.8))
+            is_bold = len(angles) == 1 and angles[0] and rng.random() < 0.5
+            spacing_m = spread(rng, 0.09, 0.2) if angles == (0,) else spread(rng, 0.12, 0.9)
+            bold = replace(pen, width_m=spacing_m * rng.uniform(0.1, 0.4), grey=darkest)
+            (bold if is_bold else pen).stroke(*hatching(floor, angles, spacing_m))
+        if rng.random() < overhead:
+            x, y = np.array(floor.centroid.coords[0]) + rng.normal(0, 0.2 * floor.area**0.5, 2)
+            zone = shapely.LineString(box(x, y, *np.add((x, y), rng.uniform(-9, 9, 2)))) & floor
+            dashed.stroke(*lines_of(zone), dash_m=rng.uniform(0.15, 0.6))
+
+
+def _tinted(floor: Any, doorways: np.ndarray) -> Any:
+    return shapely.union_all([grown(floor, 0.02), *doorways[shapely.intersects(floor, doorways)]])
 
 
 def draw_labels(pen: Pen, structure: Structure, style: Style, rng: np.random.Generator) -> None:
     pen = replace(pen, role="label", grey=pick(rng, pen.grey, 0))
-    boxed, tagged, icons = rng.random(3) < (0.2, 0.3, 0.35)
-    for floor in (floor for floor in structure.floors if floor.area > 0.5):
+    boxed, tagged, icons, backed = rng.random(4) < (0.2, 0.3, 0.45, 0.12)
+    for floor in structure.floors:
         x, y = np.array(floor.centroid.coords[0]) + rng.normal(0, 0.12 * floor.area**0.5, 2)
         here = pen.at(Pose(x, y, pick(rng, 0, 0, 0, 0, math.pi / 2)))
-        rows = [_words(rng), f"{floor.area:.1f} m2", _words(rng)][: rng.integers(1, 4)]
+        text_m = min(style.text_m, 0.11 * floor.area**0.5 + 0.05)
+        rows = [words_of(rng), f"{floor.area:.1f} m2", words_of(rng)][: rng.integers(1, 4)]
+        half = text_m * (0.45 * len(rows[0]) + 0.4)
+        plate = box(-half, -0.8 * text_m, half, 0.8 * text_m)
+        if backed:
+            here.fill(plate, grey=pick(rng, 255, int(rng.integers(150, 240))))
         for row, words in enumerate(rows):
-            here.write(words, Pose(y=-1.6 * style.text_m * row), style.text_m * 0.85**row)
+            here.write(words, Pose(y=-1.6 * text_m * row), text_m * 0.85**row)
         if boxed:
-            half = style.text_m * (0.45 * len(rows[0]) + 0.4)
-            here.stroke(box(-half, -0.8 * style.text_m, half, 0.8 * style.text_m))
+            here.stroke(plate)
         for _ in range(rng.poisson(2 * icons)):
             spot = floor.exterior.interpolate(rng.random(), normalized=True).coords[0]
             share, size = pick(rng, 0.06, rng.random()), rng.uniform(0.08, 0.25)
-            _draw_icon(pen.at(Pose(*np.add(spot, share * np.subtract((x, y), spot)))), size, rng)
+            draw_icon(pen.at(Pose(*np.add(spot, share * np.subtract((x, y), spot)))), size, rng)
     for gap in structure.doors + structure.glass[::3] if tagged else ():
         here = pen.at(gap.start @ Pose(gap.width_m / 2, pick(rng, -0.55, 0.55, gap.high + 0.2)))
         here.write(f"{pick(rng, *'DW')}{rng.integers(40)}", Pose(), 0.14)
         here.stroke(*[arc((0, 0), 0.26)][: rng.integers(2)])
 
 
-def _draw_icon(pen: Pen, size: float, rng: np.random.Generator) -> None:
-    """A lamp, a socket, an arrow or a note on a leader."""
+def draw_icon(pen: Pen, size: float, rng: np.random.Generator) -> None:
+    """A lamp, a socket, an arrow, a tag or a note."""
     pen = pen.at(Pose(yaw=math.pi / 4 * rng.integers(8)))
-    kind = rng.integers(4)
+    kind = rng.integers(7)
     if kind == 0:
         pen.stroke(arc((0, 0), size), [(-size, 0), (size, 0)], [(0, -size), (0, size)])
     elif kind == 1:
         pen.stroke(arc((0, 0), size, 0, math.pi), [(0, size), (0, 2 * size)])
     elif kind == 2:
         pen.fill([(-size, 0), (size, 0), (0, 1.5 * size)])
+    elif kind == 3:
+        pen.stroke(arc((0, 0), size + 0.1))
+        pen.write(pick(rng, "A", "GD", "12", "FE"), Pose(), size)
+    elif kind == 4:
+        half = np.array([(0, -1.5), (0.4, -1.5), (0.4, 0), (1, 0), (0, 1.3)]) * 1.5 * size
+        (pen.stroke if rng.integers(2) else pen.fill)([*half, *half[::-1] * (-1, 1)])
+    elif kind == 5:  # Characters of a script that our typeface lacks.
+        strokes = rng.uniform(-size, size, (24, 1, 2)) + np.arange(24)[:, None, None] // 6 * (
+            2.4 * size,
+            0,
+        )
+        ways = np.array([(1, 0), (0, 1), (0.5, -0.6)])[rng.integers(3, size=24)]
+        pen.stroke(*strokes + ways[:, None] * [[-0.6 * size], [0.6 * size]])
     else:
         pen.stroke([(0, 0), (rng.uniform(0.3, 1.5), 0.8), (2.5, 0.8)])
-        pen.write(_words(rng), Pose(2.1, 0.95), 0.14)
+        pen.write(words_of(rng), Pose(2.1, 0.95), 0.14)
 
 
 def draw_dimensions(pen: Pen, structure: Structure, style: Style, rng: np.random.Generator) -> None:
     """Chains round the building and across rooms, and the dashed lines of axes and sections."""
     pen = replace(pen, role="dimension", grey=pick(rng, pen.grey, style.wall_grey))
     tick, unit = pick(rng, "slash", "arrow", "bar", "dot"), pick(rng, 1, 100, 1000)
-    text_m, chains = min(style.text_m, 0.25), pick(rng, 0, 1, 1, 2, 3)
-    inside, has_axes = pick(rng, 0, 0, 0.4, 0.9), rng.random() < 0.25
+    text_m, chains = min(style.text_m, 0.25), pick(rng, 0, 0, 1, 1, 2, 3)
+    inside, has_axes = pick(rng, 0, 0, 0, 0.3, 0.7), rng.random() < 0.25
     first_m, apart_m = rng.uniform(0.5, 1.5), rng.uniform(0.4, 0.9)
+    dash_m, dotted = rng.uniform(0.25, 1.5), rng.random() < 0.6
     for quarter in range(4):
         side = Pose(yaw=quarter * math.pi / 2)
         rooms = [side.inverse().apply(line) for f in structure.floors for line in lines_of(f)]
@@ -93,7 +139,7 @@ def draw_dimensions(pen: Pen, structure: Structure, style: Style, rng: np.random
                 span = np.array([room[:, 0].min(), room[:, 0].max()])
                 _draw_chain(pen.at(at), span, tick, unit, text_m, 0.1)
         for x in np.arange(left, right, rng.uniform(3.5, 8)) if has_axes and quarter < 2 else ():
-            pen.at(side).stroke([(x, low - 3), (x, high + 1)], dash_m=rng.uniform(0.25, 1.1))
+            pen.at(side).stroke([(x, low - 3), (x, high + 1)], dash_m=dash_m, dotted=dotted)
             pen.at(side).stroke(arc((x, low - 3.4), 0.4))
             pen.write(pick(rng, *"ABCD1234"), side @ Pose(x, low - 3.4, -side.yaw), 0.3)
 
@@ -115,34 +161,7 @@ def _draw_chain(
                 pen.fill(arc((x, 0), 0.045))
 
 
-def draw_title(pen: Pen, structure: Structure, style: Style, rng: np.random.Generator) -> None:
-    """A heading and a scale bar; often a frame, with a title block in its corner."""
-    left, low, right, high = structure.outer.bounds
-    margin_m = rng.uniform(3.5, 5)
-    pen = replace(pen, role="title", grey=style.wall_grey)
-    pen.write(_words(rng), Pose((left + right) / 2, high + 2.5), rng.uniform(0.3, 1))
-    for _ in range(rng.integers(6)):  # Notes in the margin.
-        note = Pose(rng.uniform(left, right), high + rng.uniform(1, 4))
-        pen.write(f"{_words(rng)} {_words(rng)}", note, rng.uniform(0.12, 0.4))
-        _draw_icon(pen.at(note @ Pose(-3)), rng.uniform(0.2, 0.5), rng)
-    if rng.random() < 0.2:  # The edge of the plot.
-        plot = lines_of(structure.outer.convex_hull.buffer(rng.uniform(0.2, 2), join_style="mitre"))
-        replace(pen, width_m=rng.uniform(0.02, 0.06)).stroke(*plot, dash_m=rng.uniform(0.3, 1))
-    bar, bar_m = pen.at(Pose(left, low - margin_m + 0.5)), rng.uniform(0.08, 0.25)
-    bar.stroke(box(0, 0, 4, bar_m))
-    bar.fill(box(0, 0, 1, bar_m), box(2, 0, 3, bar_m))
-    for metres in range(5):
-        bar.write(str(metres), Pose(metres, bar_m + 0.25), 0.2)
-    if rng.random() < 0.5:
-        frame = replace(pen, width_m=rng.uniform(pen.width_m, 0.06))
-        frame.stroke(box(left - margin_m, low - margin_m - 2, right + margin_m, high + margin_m))
-        block = pen.at(Pose(right + margin_m - 8, low - margin_m - 2))
-        for x, y in itertools.product((0, 4), (0, 0.7, 1.4)):
-            block.stroke(box(x, y, x + 4, y + 0.7))
-            block.write(_words(rng), Pose(x + 2, y + 0.35), 0.22)
-
-
-def _words(rng: np.random.Generator) -> str:
+def words_of(rng: np.random.Generator) -> str:
     letters = "".join(rng.choice(list(string.ascii_letters + " -/"), rng.integers(2, 11)))
     sizes = f"{rng.uniform(2, 9):.2f} x {rng.uniform(2, 9):.2f}"
     name = pick(rng, *_ROOMS)

@@ -10,37 +10,9 @@ import numpy as np
 import shapely
 
 from discofloc_ros.core.geometry.pose import Pose
-from discofloc_ros.learning.generated_drawings.marks import Pen, arc, box, lines_of, pick
-from discofloc_ros.learning.generated_drawings.structure import Structure
-from discofloc_ros.learning.generated_drawings.style import Style
-from discofloc_ros.learning.world import polygon
+from discofloc_ros.learning.generated_drawings.marks import arc, box, lines_of, pick
 
 Lines = list[Any]
-
-
-def draw_furniture(pen: Pen, structure: Structure, style: Style, rng: np.random.Generator) -> None:
-    taken = [structure.masonry.buffer(-0.002), *(door.shape(0.7) for door in structure.doors)]
-    gap_m, blocked = pick(rng, 0.003, 0.003, 0.05, 0.15), shapely.union_all(taken)
-    shapely.prepare(blocked)
-    for floor in (floor for floor in structure.floors if floor.area > 0.5):
-        corners = shapely.get_coordinates(floor)[:-1]
-        placed: list[Any] = []
-        corners = corners[::-1] if floor.exterior.is_ccw else corners
-        for _ in range(rng.poisson(2.5 * style.furniture_per_m2 * min(floor.area, 120))):
-            lines = [np.array(line, float) for line in pick(rng, *_SYMBOLS)(rng)]
-            (left, low), (right, high) = (f(np.concatenate(lines), 0) for f in (np.min, np.max))
-            edge, length_m = pick(rng, *polygon.edges(corners))
-            along_m = pick(rng, gap_m, *rng.uniform(0, max(length_m - right + left, 0), 2)) - left
-            off_m = pick(rng, gap_m, gap_m, rng.uniform(0.3, floor.area**0.5 + 0.3)) + high
-            turn = rng.uniform(0, math.tau) if rng.random() < 0.1 else 0
-            at = edge @ Pose(along_m, -off_m, turn)
-            outline = shapely.Polygon(at.apply(box(left, low, right, high)))
-            clashes = shapely.intersects(outline, [blocked, *placed]).any()
-            if floor.contains(outline) and not clashes:
-                placed.append(outline)
-                if style.furniture_fill is not None:
-                    pen.at(at).fill(lines[0], grey=style.furniture_fill)
-                pen.at(at).stroke(*lines)
 
 
 def _rounded(left: float, low: float, right: float, high: float, radius_m: float) -> np.ndarray:
@@ -50,19 +22,21 @@ def _rounded(left: float, low: float, right: float, high: float, radius_m: float
 def _chair(seat: Pose, rng: np.random.Generator) -> Lines:
     back = box(-0.22, 0.16, 0.22, 0.23)
     square, soft = box(-0.21, -0.21, 0.21, 0.21), _rounded(-0.22, -0.22, 0.22, 0.2, 0.09)
-    kinds: list[Lines] = [[square], [square, back], [soft, back], [arc((0, 0), 0.21)]]
+    arms, stool = [box(x, -0.15, x + 0.05, 0.15) for x in (-0.28, 0.23)], arc((0, 0), 0.2)
+    kinds: list[Lines] = [[square, back], [soft, back], [soft, back, *arms], [soft], [stool, back]]
     return [seat.apply(line) for line in pick(rng, *kinds)]
 
 
 def _block(rng: np.random.Generator) -> Lines:
-    return [box(0, -rng.uniform(0.45, 1.6), rng.uniform(0.6, 2.4), 0)]
+    return [box(0, -rng.uniform(0.4, 1.2), rng.uniform(1.3, 2.6), 0)]
 
 
 def _bed(rng: np.random.Generator) -> Lines:
     width, count = pick(rng, (0.9, 1), (1.4, 2), (1.8, 2))
     starts = np.arange(count) * width / count
     pillows = [box(x + 0.1, -0.48, x + width / count - 0.1, -0.1) for x in starts]
-    return [box(0, -2, width, 0), *pillows, [(0, -0.6), (width, -pick(rng, 0.6, 1.1))]]
+    folds = [[(0, -y), (width, -y - pick(rng, 0, 0, 0.5))] for y in (0.6, 0.06, 0.75, 1.6, 1.9)]
+    return [box(0, -2, width, 0), *pillows, *folds[: rng.integers(1, 6)]]
 
 
 def _sofa(rng: np.random.Generator) -> Lines:
@@ -119,17 +93,44 @@ def _sanitary(rng: np.random.Generator) -> Lines:
     return pick(rng, *kinds)
 
 
-def _stairs(rng: np.random.Generator) -> Lines:
-    steps, width = np.arange(rng.integers(5, 15)) * rng.uniform(0.24, 0.3), rng.uniform(0.9, 1.6)
-    end, middle = steps[-1], -width / 2
-    arrow = [(0, middle), (end, middle), (end - 0.2, middle + 0.1), (end - 0.2, middle - 0.1)]
-    return [box(0, -width, end, 0), *([(x, 0), (x, -width)] for x in steps), arrow]
+def plant(rng: np.random.Generator) -> Lines:
+    turns = np.linspace(0, math.tau, 40)
+    reach_m = rng.uniform(0.2, 0.7) * rng.uniform(0.55, 1, (len(turns), 1))
+    ragged = np.stack([np.cos(turns), np.sin(turns)], 1) * reach_m
+    return [ragged, *([(0, 0), tip] for tip in ragged[:: pick(rng, 3, 40)])]
 
 
-def _plant(rng: np.random.Generator) -> Lines:
-    rim = arc((0, 0), rng.uniform(0.2, 0.7))
-    ragged = rim * rng.uniform(0.5, 1, (len(rim), 1))
-    return pick(rng, [rim], [ragged], [rim, *([(0, 0), tip] for tip in ragged[::3])])
+def _apparatus(rng: np.random.Generator) -> Lines:
+    """Any machine or fitting: an outline, with smaller shapes in it."""
+    width, depth = rng.uniform((0.4, 0.4), (2.2, 1.1))
+    lines = [_rounded(0, -depth, width, 0, pick(rng, 0.001, 0.05, 0.49 * min(width, depth)))]
+    for _ in range(rng.integers(2, 9)):
+        half = rng.uniform(0.08, 0.45, 2) * (min(width, 1), depth)
+        x, y = rng.uniform(half, (width, depth) - half) * (1, -1)
+        rings = [arc((x, y), half.min() * share) for share in (1, 0.8, 0.3)]
+        lines += pick(
+            rng, [box(*(x, y) - half, *half + np.array((x, y)))], rings[: rng.integers(1, 4)]
+        )
+    return lines
+
+
+def _couch(rng: np.random.Generator) -> Lines:
+    """An examination couch within its curtain, or a table on a rug."""
+    width, depth, rim = rng.uniform((1.9, 1, 0.12), (2.8, 1.8, 0.35))
+    inner = box(rim, rim - depth, width - rim, -rim)
+    return [_rounded(0, -depth, width, 0, pick(rng, 0.001, 0.3)), inner, inner * (0.35, 1)]
+
+
+def _reception(rng: np.random.Generator) -> Lines:
+    radius, depth, turn = rng.uniform((1, 0.5, 1.2), (2.2, 0.8, math.pi))
+    outer, inner = (arc((0, 0), r, 0, turn) for r in (radius, radius - depth))
+    joints = [[a, b] for a, b in zip(outer[::4], inner[::4], strict=True)][: pick(rng, 0, 9)]
+    return [[*outer, *inner[::-1], outer[0]], *joints, *_chair(Pose(), rng)]
+
+
+def _car(rng: np.random.Generator) -> Lines:
+    cabin = [_rounded(1.1 + m, m / 2 - 1.65, 3.7 - m, -0.15 - m / 2, 0.2) for m in (0, 0.4)]
+    return [_rounded(0, -1.8, 4.4, 0, rng.uniform(0.2, 0.6)), *cabin]
 
 
 def _seats(rng: np.random.Generator) -> Lines:
@@ -138,7 +139,7 @@ def _seats(rng: np.random.Generator) -> Lines:
     return [line for seat in seats for line in seat]
 
 
-_SYMBOLS: tuple[Callable[[np.random.Generator], Lines], ...] = (
-    *(_block, _block, _bed, _sofa, _table, _desk, _cupboard),
-    *(_counter, _sanitary, _stairs, _plant, _seats),
+SYMBOLS: tuple[Callable[[np.random.Generator], Lines], ...] = (
+    *(_block, _bed, _sofa, _table, _table, _desk, _desk, _cupboard, _counter, _sanitary),
+    *(_sanitary, plant, _seats, _apparatus, _apparatus, _couch, _reception, _car),
 )

@@ -38,13 +38,13 @@ class PdfDrawing:
         # PDFium ignores the key by which very large pages enlarge their unit.
         units = re.findall(rb"/UserUnit\s+(\d*\.?\d+)", content)
         self.has_true_size = all(float(unit) == 1 for unit in units)
+        self.extent = Box(0, 0, *(points / _POINTS_PER_MM for points in self._page.get_size()))
 
     def rasterized(self, unit_m: float, crop: Box | None) -> Sheet:
-        width_mm, height_mm = (points / _POINTS_PER_MM for points in self._page.get_size())
-        page = Box(0, 0, width_mm, height_mm)
+        page = self.extent
         box = page.cut_to(crop)
         size_px = box.size_px(unit_m)
-        margins_mm = box.left, height_mm - box.high, width_mm - box.right, box.low
+        margins_mm = box.left, page.high - box.high, page.right - box.right, box.low
         bitmap = self._page.render(
             scale=oversampling(size_px) * size_px[0] / (box.right - box.left) / _POINTS_PER_MM,
             crop=[margin * _POINTS_PER_MM for margin in margins_mm],
