@@ -19,7 +19,7 @@ MAX_TRACKS = 300
 KEYFRAMES = 10
 _KEYFRAME_DISTANCE_M, _KEYFRAME_TURN_RAD = 0.06, 0.07
 _SIZE = 320, 240
-_ROUND_TRIP_PX = 0.7
+_ROUND_TRIP_PX, _LEAST_CORRELATION = 0.7, 0.8
 _WINDOW = (15, 15)
 # With fewer corners than this share, other turns are tried; they must differ by this much.
 _GOOD_SHARE, _ANOTHER_TURN_PX = 0.4, 8.0
@@ -110,12 +110,16 @@ class Tracks:
                 break
         return best
 
-    def likenesses(self, flow: Flow) -> np.ndarray:
-        """(tracks,): the correlation of the patches around each corner, before and after."""
-        if self.image is None or not len(self.ids):
-            return np.zeros(len(self.ids))
-        before, after = _patches(self.image, self._pixels), _patches(flow.image, flow.pixels)
-        return (before * after).sum(axis=1)
+    def find_strictly(self, image: GreyImage, turn_rad: float) -> Flow:
+        """Keeps only corners that still look the same.
+
+        In noise a corner stays wherever it was sought, and would bear out any guess.
+        """
+        flow = self.find(image, turn_rad)
+        if self.image is not None and len(self.ids):
+            before, after = _patches(self.image, self._pixels), _patches(image, flow.pixels)
+            flow.kept[(before * after).sum(axis=1) <= _LEAST_CORRELATION] = False
+        return flow
 
     def staying_in_view(self, turn_rad: float) -> int:
         """How many of the corners such a turn leaves well inside the picture."""

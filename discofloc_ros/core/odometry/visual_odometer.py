@@ -25,7 +25,7 @@ from discofloc_ros.core.trouble import Trouble
 _KEYFRAME_M, _KEYFRAME_RAD, _WORN_SHARE = 0.08, 0.07, 0.5
 _FEWEST_CORNERS, _LEAST_SHARE, _GOOD_SHARE = 6, 0.4, 0.7
 _CORNERS_IN_RESERVE, _MOST_TILT_RAD = 30, 0.8
-_LEAST_LIKENESS, _SOONEST_UPDATE_S = 0.8, 0.24
+_SOONEST_UPDATE_S = 0.24
 # A view that had so many corners, and loses them and its likeness at once, is another scene.
 # A bare wall that comes into view takes them too.
 _WELL_TRACKED_CORNERS, _LOST_LIKENESS, _BARE_SHARE = 50, 0.55, 0.5
@@ -79,9 +79,8 @@ class VisualOdometer:
         self._elapsed_s += since_s
         self._since_update_s += since_s
         expected = self._step + self._speeds * since_s
-        flow = self._tracks.find(image, expected[2] * self._window.focal_scale)
-        # In noise a corner stays wherever it was sought, and would bear out any guess.
-        flow.kept[:] &= (self._tracks.likenesses(flow) > _LEAST_LIKENESS) & (not self.flawed)
+        flow = self._tracks.find_strictly(image, expected[2] * self._window.focal_scale)
+        flow.kept[:] &= not self.flawed
         keyframe, bundle, seen = self._locate(frame, flow, expected)
         step, variances = keyframe.step_from(self._window.newest), bundle.covariance.diagonal()
         self._pending = np.array([variances[:2].max(), variances[YAW]])

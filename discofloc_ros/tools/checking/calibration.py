@@ -83,15 +83,22 @@ def calibrated(survey: Survey) -> Calibration:
     turning = sorted(stretches, key=lambda s: -np.ptp(s.cameras[:, 2]) * s.seen.all())
     votes = [s.bundle.solve(_SCALES[2:], True).focal_vote for s in turning[: _STRETCHES[0]]]
     by_corners, by_lines = _agreed(votes, _LEAST_FOCAL_SIGMA), found.log_focal
-    if by_corners and by_corners.sigma < _LEAST_FOCAL_SIGMA:
-        least, most = sorted([_LEAST_SEEN_SHARE * by_lines.value, by_lines.value])
-        apart = abs(by_corners.value - np.clip(by_corners.value, least, most))
-        if by_lines.sigma > _LEAST_FOCAL_SIGMA or apart > _LEAST_FOCAL_SIGMA:
-            return replace(found, log_focal=by_corners)
-    return found
+    if by_corners is None or by_corners.sigma > _LEAST_FOCAL_SIGMA:
+        return found
+    seen, claimed = by_corners.value * np.sign(by_lines.value), abs(by_lines.value)
+    if (
+        by_lines.sigma < UNKNOWN
+        and _LEAST_SEEN_SHARE * claimed < seen < claimed + _LEAST_FOCAL_SIGMA
+    ):
+        return found
+    found = replace(found, log_focal=by_corners)
+    if abs(by_corners.value - by_lines.value) < _LEAST_FOCAL_SIGMA:
+        return found
+    found = by_edges(found, survey.edges, free_focal=False)
+    return _against_the_wheels(found, survey, _stretches(survey, found, _STRETCHES[-1]))
 
 
-def by_edges(found: Calibration, images: list[Edges]) -> Calibration:
+def by_edges(found: Calibration, images: list[Edges], free_focal: bool = True) -> Calibration:
     """With the tilt and the focal length, each of which the other depends on."""
     images = images[:: 1 + len(images) // _MOST_IMAGES]
     for sigma_rad in _TILT_SIGMAS_RAD:
@@ -102,11 +109,13 @@ def by_edges(found: Calibration, images: list[Edges]) -> Calibration:
             _agreed([Vote(t.angles[i], t.sigmas[i]) for _, t in fits], _LEAST_TILT_SIGMA_RAD)
             for i in (0, 1)
         )
-        votes = [edges.focal_vote(fit, focal) for edges, fit in fits]
+        votes = [edges.focal_vote(fit, focal) for edges, fit in fits if free_focal]
         log_focal = _agreed(votes, _LEAST_FOCAL_SIGMA)
         if log_focal is None or log_focal.sigma > 2 * _LEAST_FOCAL_SIGMA:
             log_focal = found.log_focal
-        found = Calibration(roll or found.roll, pitch or found.pitch, found.yaw, log_focal)
+        found = replace(
+            found, roll=roll or found.roll, pitch=pitch or found.pitch, log_focal=log_focal
+        )
     return found
 
 

@@ -91,7 +91,9 @@ def judge_focal(report: Report, log_focal: Vote, camera: Camera, of_a_video: boo
 
 
 def judge_wheels(report: Report, found: Calibration) -> None:
-    if is_sure(found.log_turn, _LOG_TURN) and found.log_focal.sigma < _LOG_FOCAL / 2:
+    # Tracks that were sought by a wrong focal length take on some of its error.
+    least_turn = _LOG_TURN + abs(found.log_focal.value)
+    if is_sure(found.log_turn, least_turn) and found.log_focal.sigma < _LOG_FOCAL / 2:
         report.blame(
             "turns",
             f"The robot turns {math.exp(found.log_turn.value):.2f} times as far as its odometry "

@@ -83,7 +83,9 @@ def surveyed(shots: Iterable[Shot], has_wheels: bool) -> Survey:
             if len(survey.wheels) >= _MOST_KEYFRAMES:
                 break
             continue
-        tracks.accept(tracks.find(image, wrap(camera.yaw - at_tracks.yaw)), at_tracks := camera)
+        tracks.accept(
+            tracks.find_strictly(image, wrap(camera.yaw - at_tracks.yaw)), at_tracks := camera
+        )
         if not survey.keyframes or _is_new_view(at_keyframe, camera):
             tracks.keep_as_keyframe(at_keyframe := camera)
             _keep(survey, frame, tracks, image)
