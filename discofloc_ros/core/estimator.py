@@ -71,8 +71,10 @@ class Estimator:
             x, y, _ = base_in_map.pose
             raise InputError(f"the initial pose ({x:g}, {y:g}) is not on the map's floor")
         if self.learner:
-            if self._is_contradicted_by(base_in_map, base_in_odom):
-                self.learner.take_back()
+            ours, there = self._trusted
+            if base_in_map and ours:
+                since = there.inverse() @ base_in_odom if there and base_in_odom else Pose()
+                self.learner.note_initial_pose(base_in_map.pose, ours.pose @ since)
             self.learner.finish()
         self._trusted = base_in_map, base_in_odom
         self._tracker: Tracker | None = None
@@ -122,13 +124,6 @@ class Estimator:
         dpm_power = constants.evidence.dpm_alone * self._settings.disambiguation_weight
         belief, candidates = self._disambiguate(dafpm, prediction, dpm_power)
         return belief, dafpm, candidates
-
-    def _is_contradicted_by(self, given: UncertainPose | None, base_in_odom: Pose | None) -> bool:
-        ours, there = self._trusted
-        if given is None or ours is None:
-            return False
-        since = there.inverse() @ base_in_odom if there and base_in_odom else Pose()
-        return not given.pose.is_near(ours.pose @ since)
 
     def _update(self, measurement: Measurement, depths: Depths) -> Update:
         rays, evidence = self._rays(depths), self._constants.evidence

@@ -101,6 +101,11 @@ class Localizer:
             updated = depths, self.last.camera_in_plan
             self._parking.save(camera, updated, self._front_end.look_again)
         elif estimate.trouble in _REFUTING and not self._parking.is_waking:
+            self.forget_pose()
+
+    def forget_pose(self) -> None:
+        """The one that was saved."""
+        if self._parking and self._estimator.learner:
             self._parking.forget()
 
     def close(self) -> None:

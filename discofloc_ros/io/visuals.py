@@ -122,7 +122,7 @@ def remembered(walls: np.ndarray, records: np.ndarray, size: tuple[int, int]) ->
     for at in pixels(walls):
         cv2.circle(image, at, round(0.06 * px_per_m), BLACK, cv2.FILLED)
     tips = cameras[:, :2] + 14 / px_per_m * np.c_[np.cos(cameras[:, 2]), np.sin(cameras[:, 2])]
-    legend = {"the map has changed": RED, "seen once": ORANGE, "seen again": GREEN}
+    legend = {"in doubt": RED, "seen once": ORANGE, "seen again": GREEN}
     for at, tip, passes in zip(
         pixels(cameras[:, :2]), pixels(tips), records["passes"], strict=True
     ):

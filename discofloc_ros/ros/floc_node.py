@@ -143,6 +143,7 @@ class FlocNode(ManagedNode[FlocSettings]):
 
     def _on_search_anew(self, _: Any) -> None:
         self._worker.restart(None)
+        self._worker.forget_saved_pose()
         self._initial.forget()
         self._lose()
 

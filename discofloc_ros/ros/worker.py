@@ -141,6 +141,9 @@ class Worker:
             self._superseded |= seed is None
             self._order("initial pose", partial(self._restart, seed, wake))
 
+    def forget_saved_pose(self) -> None:
+        self._order("memory", self._forget_saved_pose)
+
     def force_update(self) -> None:
         self._forced = True
 
@@ -211,6 +214,10 @@ class Worker:
         self._close_the_memory()
         self._localizer, self._seed, self._waking = None, None, True
         self._lose()
+
+    def _forget_saved_pose(self) -> None:
+        if self._localizer is not None:
+            self._localizer.forget_pose()
 
     def _close_the_memory(self) -> None:
         with self._log.guard("memory"):

@@ -155,6 +155,14 @@ def test_what_was_learned_is_taken_back_when_the_images_refute_the_fix(site, tmp
     assert not localizer.memory and not localizer.last.localized
 
 
+def test_it_overturns_a_wrong_initial_pose_unless_the_user_insists(site, folder):
+    localizer, wrong = localizer_of(site, folder), site.truth[120]
+    assert localizer.process(site.frames[53]).localized
+    for believed in (site.truth[53], wrong):
+        localizer.reset(wrong)
+        assert localizer.process(site.frames[53]).base_in_map.pose.is_near(believed)
+
+
 def test_an_initial_pose_that_the_plan_has_not_borne_out_teaches_nothing(site, tmp_path):
     with closing(localizer_of(site, tmp_path)) as localizer:
         localizer.reset(site.truth[0])

@@ -32,7 +32,7 @@ RECORD = np.dtype(
 @dataclass(frozen=True)
 class Keyframe:
     """`camera` is in the plan, with its `covariance` (3, 3). `passes` is how many have confirmed
-    it, and 0 if the map has changed there since. `seen_s` is the Unix time of the last.
+    it, and 0 if it is in doubt, as after an edit. `seen_s` is the Unix time of the last.
     `half_width` is the tangent of half the lens, and `place` (PLACE_NUMBERS,) the embedding.
     """
 

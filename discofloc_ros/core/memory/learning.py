@@ -26,6 +26,7 @@ _HELD, _BATCH, _LAG, _ONE_PASS = 250, 10, 25, 40
 # A place keeps two looks, such as by day and by night, unless one has not been seen for a month.
 _LOOKS, _STALE_S = 2, 30 * 86_400
 _AGREEING_M, _AGREEING_RAD = 0.5, 0.15
+_DOUBTED_M = 10.0
 
 
 @dataclass
@@ -44,6 +45,7 @@ class Learner:
         self._memory, self._table, self._rules = memory, table, rules
         self._moments: deque[Moment] = deque(maxlen=_HELD)
         self._unconfirmed, self._was_confirmed = 0, False
+        self._disputed: Pose | None = None
 
     def note(self, moment: Moment, trust: Trust, continues: bool) -> None:
         """`trust` is that in the tracked place after this update."""
@@ -53,6 +55,7 @@ class Learner:
             self.take_back()
         confirmed, self._was_confirmed = trust.confirmed and trust.localized, trust.confirmed
         self._moments.append(moment)
+        self._disputed = None if confirmed else self._disputed
         self._unconfirmed = 0 if confirmed else self._unconfirmed + 1
         if confirmed and sum(not held.is_learned for held in self._moments) >= _BATCH + _LAG:
             self.learn(_LAG)
@@ -77,6 +80,18 @@ class Learner:
         """The next update will not follow from the last."""
         self.learn()
         self._moments.clear()
+
+    def note_initial_pose(self, given_in_map: Pose, trusted_in_map: Pose) -> None:
+        """The memory may overturn a pose once. If the user insists, it is the memory that errs."""
+        if given_in_map.is_near(trusted_in_map):
+            return
+        self.take_back()
+        if self._disputed and self._disputed.is_near(given_in_map):
+            x, y, _ = self._table.grid.plan.plan_in_map.inverse() @ trusted_in_map
+            apart_m = np.linalg.norm(self._memory.records["camera"][:, :2] - (x, y), axis=1)
+            near = filter(None, map(self._memory.keyframe, np.flatnonzero(apart_m < _DOUBTED_M)))
+            self._memory.apply([Change(old, replace(old, passes=0)) for old in near])
+        self._disputed = given_in_map
 
     def take_back(self) -> None:
         """The updates stay, so what a later fix bears out is learned again."""

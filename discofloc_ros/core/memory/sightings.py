@@ -74,7 +74,7 @@ def _sighting(
     else:
         step = NO_STEP.widened(rules.embedding_sigma_m, rules.embedding_sigma_rad)
     score += rules.score_per_similarity * similarity
-    score = score if keyframe.passes else min(score, rules.neutral_score)
+    score = score if keyframe.passes else min(score, rules.least_score)
     return Sighting(keyframe, placing, keyframe.camera_in_plan.propagated(step), similarity, score)
 
 

@@ -80,8 +80,10 @@ class Database:
     def records(self) -> np.ndarray:
         rows = self._run("SELECT record, crc FROM keyframes")
         # SQLite would not notice a flipped bit, which could move a keyframe.
-        if not all(isinstance(record, bytes) and zlib.crc32(record) == crc for record, crc in rows):
-            raise DamagedError("a keyframe's checksum is wrong")
+        for record, crc in rows:
+            is_whole = isinstance(record, bytes) and len(record) == RECORD.itemsize
+            if not is_whole or zlib.crc32(record) != crc:
+                raise DamagedError("a keyframe's checksum is wrong")
         return np.frombuffer(b"".join(record for record, _ in rows), RECORD)
 
     def corners(self, keyframe_id: int) -> Corners | None:
