@@ -66,7 +66,11 @@ def main() -> None:
         results = pool.imap(partial(measured, arguments.passes), pairs)
         for pair, metrics in zip(pairs, results, strict=True):
             done[pair] = metrics
-            print(report.as_table({pair[1].recording.name: metrics}), end="\n\n", flush=True)
+            print(
+                report.as_table({"/".join(pair[1].recording.parts[-2:]): metrics}),
+                end="\n\n",
+                flush=True,
+            )
     print(report.as_table({name: pooled([done[p] for p in row]) for name, row in rows.items()}))
 
 
