@@ -22,7 +22,7 @@ _USUAL_INVERSE_DEPTH, _INVERSE_DEPTHS = 0.3, (0.01, 10.0)
 _DAMPING, _FOCAL_DAMPING = np.diag([1e-6, 1e-6, 4.0]), 0.1**-2
 _INLIER_SIGMAS = 3.0
 # Corners share their errors, so against what was expected they count for only this share.
-_SHARE = 0.03
+USUAL_SHARE = 0.03
 
 
 class Vote(NamedTuple):
@@ -46,8 +46,10 @@ class Bundle:
     agree with it. The true focal length is `focal_scale` times that of the keyframes' tangents.
     """
 
-    def __init__(self, keyframes: Sequence[Keyframe], focal_scale: float = 1.0) -> None:
-        self._keyframes, self._focal_scale = keyframes, focal_scale
+    def __init__(
+        self, keyframes: Sequence[Keyframe], focal_scale: float = 1.0, share: float = USUAL_SHARE
+    ) -> None:
+        self._keyframes, self._focal_scale, self._share = keyframes, focal_scale, share
         self.states = np.array([keyframe.state for keyframe in keyframes])
         ids, counts = np.unique(np.concatenate([k.ids for k in keyframes]), return_counts=True)
         self.ids = ids[counts > 1]
@@ -129,8 +131,8 @@ class Bundle:
         own = np.linalg.inv(stacked.swapaxes(1, 2) @ stacked + _DAMPING)
         own_gradient = stacked.swapaxes(1, 2) @ residual.reshape(corners, 3 * keyframes, 1)
         gain = (own @ coupling).reshape(-1, size)
-        self._information = _SHARE * (information - coupling.reshape(-1, size).T @ gain)
-        gradient = _SHARE * (gradient - gain.T @ own_gradient.ravel())
+        self._information = self._share * (information - coupling.reshape(-1, size).T @ gain)
+        gradient = self._share * (gradient - gain.T @ own_gradient.ravel())
         prior_information, prior_gradient = prior_of(self._keyframes, self.states)
         self._information += block_diag(prior_information, _FOCAL_DAMPING)
         gradient[:-1] += prior_gradient

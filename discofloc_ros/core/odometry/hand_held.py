@@ -13,6 +13,8 @@ from discofloc_ros.core.odometry.tracks import GreyImage
 from discofloc_ros.core.odometry.vanishing import Edges
 from discofloc_ros.core.odometry.window import Window
 
+# Little is known of a hand's motion beforehand, so in a `Bundle` the corners count for more.
+CORNERS_SHARE = 0.3
 _EVERY_S = 0.25
 # How far the tilt may be from that which the corners carried along, and at the very start.
 _CARRIED_SIGMA_RAD, _UNKNOWN_SIGMA_RAD, _LEAST_SIGMA_RAD = 0.05, 0.2, 0.015

@@ -11,7 +11,7 @@ from discofloc_ros.core.frame import Frame
 from discofloc_ros.core.geometry.pose import Pose
 from discofloc_ros.core.odometry.bundle import Bundle
 from discofloc_ros.core.odometry.gait import DIFFERENTIAL, HAND_HELD, LONGEST_S, OMNI, foreseeable_s
-from discofloc_ros.core.odometry.hand_held import HandHeld
+from discofloc_ros.core.odometry.hand_held import CORNERS_SHARE, HandHeld
 from discofloc_ros.core.odometry.image_quality import detail, flaw_of
 from discofloc_ros.core.odometry.keyframe import PLANAR, TILT, YAW, Keyframe, Z
 from discofloc_ros.core.odometry.odometer import Doubt
@@ -141,7 +141,7 @@ class VisualOdometer:
 
     def _begin(self, frame: Frame, image: GreyImage) -> None:
         if frame.hand_held:
-            self._gait, self._hand = HAND_HELD, HandHeld()
+            self._gait, self._hand, self._window.share = HAND_HELD, HandHeld(), CORNERS_SHARE
         flow = self._tracks.find(image, 0.0)
         keyframe = self._sighted(frame, flow)
         self._gait.expect(keyframe, np.zeros(3), 1.0)

@@ -11,7 +11,7 @@ from dataclasses import replace
 import numpy as np
 
 from discofloc_ros.core.geometry.camera import Mount
-from discofloc_ros.core.odometry.bundle import Bundle
+from discofloc_ros.core.odometry.bundle import USUAL_SHARE, Bundle
 from discofloc_ros.core.odometry.keyframe import FIXED, LOG_SCALE, TILT, UNKNOWNS, Keyframe
 from discofloc_ros.core.odometry.parallax import MAX_SIGMA, Parallax
 from discofloc_ros.core.perception.prediction import Prediction
@@ -32,7 +32,7 @@ class Window:
     def __init__(self) -> None:
         self.keyframes: list[Keyframe] = []
         self.bundle: Bundle | None = None
-        self.focal_scale = 1.0
+        self.focal_scale, self.share = 1.0, USUAL_SHARE
         self._depth_sigma = np.empty(0)
         self._scale_variance, self._shrinking = 1.0, _USUAL_SHRINKING
 
@@ -51,7 +51,7 @@ class Window:
             expected=newest.state,
             expected_sigma=np.full(UNKNOWNS, FIXED),
         )
-        return Bundle([known, candidate], self.focal_scale).solve(_STEP_SCALES)
+        return Bundle([known, candidate], self.focal_scale, self.share).solve(_STEP_SCALES)
 
     def add(self, keyframe: Keyframe) -> None:
         self.keyframes = [*self.keyframes, keyframe][-_KEYFRAMES:]
@@ -85,7 +85,9 @@ class Window:
         newest.expected_sigma[LOG_SCALE] = _KEPT_SCALE_SIGMA
 
     def adjust(self) -> None:
-        bundle = self.bundle = Bundle(self.keyframes, self.focal_scale).solve(_WINDOW_SCALES)
+        bundle = self.bundle = Bundle(self.keyframes, self.focal_scale, self.share).solve(
+            _WINDOW_SCALES
+        )
         for index, keyframe in enumerate(self.keyframes):
             keyframe.state = bundle.states[index].copy()
             depth_m, sigma = bundle.depths(index)
