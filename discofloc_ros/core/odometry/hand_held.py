@@ -21,14 +21,24 @@ _CARRIED_SIGMA_RAD, _UNKNOWN_SIGMA_RAD, _LEAST_SIGMA_RAD = 0.05, 0.2, 0.015
 _MEAN_KEPT = 0.95
 # The stated focal length, and the least sigma of one image's vote, whose errors are shared.
 _STATED, _LEAST_FOCAL_SIGMA, _MOST_FOCAL_ERROR = Vote(0.0, 0.025), 0.03, math.log(2.2)
-_VOTES = 200
+_VOTES, _USUAL_JOLT_M = 200, 0.04
 
 
 class HandHeld:
     def __init__(self) -> None:
         self.mean_tilt = np.zeros(2)
         self._looked_s, self._sigma_rad = -math.inf, _UNKNOWN_SIGMA_RAD
+        self._path: deque[np.ndarray] = deque(maxlen=3)
         self._votes: deque[Vote] = deque(maxlen=_VOTES)
+
+    def jolt_m(self, xy: np.ndarray) -> float:
+        """By how much the newest position (2,) departs from a walk, which is likely its error.
+
+        In a quick turn, wrong depths can make the corners show a stride that never was.
+        """
+        self._path.append(xy.copy())
+        changes = np.diff(np.array(self._path), 2, axis=0)
+        return max(float(np.linalg.norm(changes)) - _USUAL_JOLT_M, 0.0)
 
     def lose_track(self) -> None:
         self._looked_s, self._sigma_rad = -math.inf, max(self._sigma_rad, 2 * _CARRIED_SIGMA_RAD)

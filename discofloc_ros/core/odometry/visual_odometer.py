@@ -209,6 +209,7 @@ class VisualOdometer:
     def _show(self, frame: Frame, keyframe: Keyframe) -> None:
         self.camera = keyframe.camera
         if self._hand:
+            self._variances[0] += self._hand.jolt_m(keyframe.state[:2]) ** 2
             roll, pitch = keyframe.state[TILT].clip(-_MOST_TILT_RAD, _MOST_TILT_RAD).tolist()
             lens = frame.camera.with_focal_scaled(self._window.focal_scale)
             frame = replace(frame, camera=lens, mount=replace(frame.mount, roll=roll, pitch=pitch))
