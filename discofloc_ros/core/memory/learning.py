@@ -89,7 +89,8 @@ class Learner:
         if self._disputed and self._disputed.is_near(given_in_map):
             x, y, _ = self._table.grid.plan.plan_in_map.inverse() @ trusted_in_map
             apart_m = np.linalg.norm(self._memory.records["camera"][:, :2] - (x, y), axis=1)
-            near = filter(None, map(self._memory.keyframe, np.flatnonzero(apart_m < _DOUBTED_M)))
+            rows = np.flatnonzero(apart_m < _DOUBTED_M).tolist()
+            near = filter(None, map(self._memory.keyframe, rows))
             self._memory.apply([Change(old, replace(old, passes=0)) for old in near])
         self._disputed = given_in_map
 
