@@ -19,7 +19,7 @@ def restarted(robot, node, frame, **parameters):
         heard.clear()
     node = robot.start("floc_node", **parameters)
     robot.park_until(replace(frame, base_in_odom=Pose()), lambda: robot.poses, "a first pose")
-    robot.park_for(replace(frame, base_in_odom=Pose()), 1.0)
+    robot.park_for(replace(frame, base_in_odom=Pose()), 2.5)  # TF is post-dated by 1 s.
     return node
 
 
