@@ -53,7 +53,7 @@ class Database:
             path.chmod(OWNER_ONLY)
         # Even a reader opens it for writing, to roll back what a power cut has left.
         uri = f"{path.absolute().as_uri()}?mode=rw"
-        self._sql = sqlite3.connect(uri, _PATIENCE_S, check_same_thread=False, uri=True)
+        self._sql = sqlite3.connect(uri, timeout=_PATIENCE_S, check_same_thread=False, uri=True)
         self._run("PRAGMA trusted_schema = OFF")
         self._run(f"PRAGMA query_only = {about is None}")
         if about and not self.version:
