@@ -58,7 +58,7 @@ def test_the_log_names_each_missing_input_until_it_comes(robot, demo):
         lambda: reports[-1].status[0].message == "localized", "good health", lambda: send(True)
     )
     values = {pair.key: pair.value for pair in reports[-1].status[0].values}
-    assert set(values) == {"state", "rate_hz", "delay_s", "device"}
+    assert set(values) == {"state", "rate_hz", "delay_s", "device", "memory"}
     assert f"on device {values['device']}" in node.log
 
 

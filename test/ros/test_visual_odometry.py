@@ -55,7 +55,12 @@ def test_the_node_publishes_odometry_without_a_jump_until_something_else_does(ro
     time_ns = drive(range(13, 24))
     driven = demo.truth[0].inverse() @ demo.truth[23]
     assert driven.distance_to(Pose()) > 1.5
-    assert base_in_odom(robot, time_ns).travel_to(driven) < 0.4
+    # The network's scale may be a fifth off, and the step at the initial pose is not seen.
+    reckoned = base_in_odom(robot, time_ns)
+    assert reckoned.distance_to(driven) < driven.distance_to(Pose()) / 3
+    assert reckoned.angle_to(driven) < 0.15
+    path = [on_floor(matrix_of(link.transform)) for link in links_to_the_base(robot)]
+    assert max(map(Pose.travel_to, path, path[1:])) < 0.35
     wait_for(lambda: stamp_ns(robot.corrections[0]) < time.time_ns(), "map to odom to be valid")
     time_ns = drive([24])
     assert robot.base_in_map(time_ns).travel_to(demo.truth[24]) < 0.4
