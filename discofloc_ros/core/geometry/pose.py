@@ -95,6 +95,11 @@ class UncertainPose(NamedTuple):
         jacobian[:2, :2] = parent_in_frame.rotation()
         return UncertainPose(parent_in_frame @ self.pose, jacobian @ self.covariance @ jacobian.T)
 
+    def backwards(self) -> UncertainPose:
+        """This step, taken the other way."""
+        turned = self.seen_from(Pose(yaw=-self.pose.yaw))
+        return UncertainPose(self.pose.inverse(), turned.covariance)
+
     def propagated(self, step: UncertainPose) -> UncertainPose:
         """This pose after an uncertain step that is given in its own frame."""
         pose, covariance = self.then(step.pose)

@@ -6,7 +6,7 @@ Probability passes between cells and blocks as the likeliest blocks change, so n
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
@@ -92,11 +92,10 @@ def propagated(
     widened = len(watched) > len(belief.places.watched)
     centres = upload(np.array([place[:2] for place in focus]).reshape(-1, 2), grid.device)
     focused = (torch.cdist(grid.blocks.xy[watched], centres) < _FOCUS_M).any(1)
-    choose = partial(_likeliest_or_focused, grid, watched, refined, focused)
     cos, sin = np.cos(belief.headings), np.sin(belief.headings)
     variance_m2 = (covariance[0, 0] + covariance[1, 1]) / 2
     for axis, metres in ((1, cos * pose.x - sin * pose.y), (0, sin * pose.x + cos * pose.y)):
-        belief = _along_one_axis(belief, watched, choose, axis, metres, variance_m2)
+        belief = _along_one_axis(belief, watched, refined, focused, axis, metres, variance_m2)
 
     offsets, kernel = _kernels(np.zeros(1), covariance[2, 2] / HEADING_STEP**2)
     blur = sum(np.roll(np.eye(HEADINGS), o, 1) * k for o, k in zip(offsets, kernel, strict=True))
@@ -110,16 +109,11 @@ def propagated(
     )
 
 
-def _likeliest_or_focused(
-    grid: Grid, watched: torch.Tensor, count: int, focused: torch.Tensor, mass: torch.Tensor
-) -> Places:
-    return Places.likeliest(grid, mass + focused, watched, count)
-
-
 def _along_one_axis(
     belief: Volume,
     watched: torch.Tensor,
-    choose: Callable[[torch.Tensor], Places],
+    refined: int,
+    focused: torch.Tensor,
     axis: int,
     metres: np.ndarray,
     variance_m2: float,
@@ -130,7 +124,7 @@ def _along_one_axis(
     of_cells, of_blocks = before.parted(belief.probability)
     pooled = of_blocks.index_add(0, before.chosen, of_cells.view(-1, BLOCK_CELLS, HEADINGS).sum(1))
     rough = shifted(grid.blocks, before.watched, pooled, watched)
-    places = choose(rough.sum(1))
+    places = Places.likeliest(grid, rough.sum(1) + focused, watched, refined)
     blocks = watched[places.chosen]
     fine = shifted(grid, before.cells, of_cells, places.cells)
     fine += shared_out(grid, blocks, shifted(grid.blocks, before.watched, of_blocks, blocks))

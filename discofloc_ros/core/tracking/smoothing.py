@@ -10,7 +10,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from discofloc_ros.core.geometry.pose import Pose, UncertainPose
 from discofloc_ros.core.matching.ray_table import RayTable
 from discofloc_ros.core.tracking.hypothesis import Hypothesis, Observation
 from discofloc_ros.core.tracking.trust import Trust
@@ -51,10 +50,8 @@ def _backwards(
     agreed: dict[int, Hypothesis] = {}
     doubtful = {}
     for index in reversed(range(len(observations) - 1)):
-        (pose, covariance), weight = observations[index + 1].step, observations[index + 1].weight
-        turned = UncertainPose(pose, covariance).seen_from(Pose(yaw=-pose.yaw))
-        back = UncertainPose(pose.inverse(), turned.covariance)
-        earlier = replace(observations[index], step=back, weight=weight)
+        later = observations[index + 1]
+        earlier = replace(observations[index], step=later.step.backwards(), weight=later.weight)
         hypothesis = doubtful[index] = hypothesis.after(earlier, table)
         trust.note(hypothesis.log_ratio)
         trust.judge(hypothesis, mass=1.0, near_mass=1.0)

@@ -124,7 +124,7 @@ class _Search:
         start = Hypothesis.starting_at(place, replace(self._constants, motion=motion))
         seen, ends, total, xy = self._seen, [], np.zeros(2), []
         backwards = [
-            Observation(_reversed(later.step), earlier.rays, later.weight)
+            Observation(later.step.backwards(), earlier.rays, later.weight)
             for later, earlier in zip(seen[index:0:-1], seen[index - 1 :: -1], strict=False)
         ]
         for observations in (backwards, seen[index + 1 :]):
@@ -183,7 +183,3 @@ def _in_the_maps_metres(observation: Observation, log_scale: float, mirrored: bo
         likelihood = ndimage.shift(rays.likelihood[:, ::side], shift, order=1, mode="nearest")
         rays = replace(rays, likelihood=likelihood)
     return Observation(step, rays, observation.weight)
-
-
-def _reversed(step: UncertainPose) -> UncertainPose:
-    return UncertainPose(step.pose.inverse(), step.seen_from(Pose(yaw=-step.pose.yaw)).covariance)
