@@ -11,7 +11,7 @@ import yaml
 from discofloc_ros.core.geometry.ray_casting import RayCaster
 from discofloc_ros.io.map_yaml import read_map
 from discofloc_ros.learning.wall_finder import WALLS_M
-from discofloc_ros.tools.drawings.doors import needed_doors
+from discofloc_ros.tools.drawings.doors import needed_doors, windows_among
 from discofloc_ros.tools.drawings.halls import between_rooms, under_a_colonnade
 from discofloc_ros.tools.drawings.outdoors import outdoors_of
 
@@ -259,3 +259,20 @@ def test_a_hall_within_thin_lines_is_inside_but_the_paper_within_a_frame_is_not(
     frame = lines([(2, 2), (38, 2), (38, 38), (2, 38), (2, 2)])
     assert between_rooms(hall, walls, doors, outdoors)[220:580, 300:580].all()
     assert not between_rooms(frame, walls, doors, outdoors).any()
+
+
+@pytest.mark.parametrize(
+    ("probability", "has_a_pane", "is_outer", "is_window"),
+    [
+        (0.75, True, True, True),
+        (0.95, True, True, False),
+        (0.6, False, True, False),
+        (0.75, True, False, False),
+    ],
+)
+def test_a_doubtful_way_out_with_a_line_across_it_is_a_window(
+    probability, has_a_pane, is_outer, is_window
+):
+    doors, inked, outdoors = np.zeros((3, 40, 40), bool)
+    doors[18:23, 10:30], inked[20, 10:30], outdoors[:18] = True, has_a_pane, is_outer
+    assert windows_among(doors, probability * doors, inked, outdoors).any() == is_window

@@ -84,7 +84,7 @@ def _find_floor(made: Conversion) -> None:
         beyond = wider_than(1.0, outdoors & ~inked & ~within(0.5, halls))
         made.walls |= inked & within(0.15, halls) & within(0.7, beyond) & ~made.doors
         outdoors &= ~made.walls & ~(within(0.5, halls) & ~within(0.5, beyond) | halls)
-    windows = windows_among(made.doors & ~made.settled, made.findings, outdoors)
+    windows = windows_among(made.doors & ~made.settled, made.findings.doors, inked, outdoors)
     made.walls, made.doors = made.walls | windows, made.doors & ~windows
     covered = under_a_colonnade(made.walls, outdoors, _lettered(made.sheet))
     made.outdoors = outdoors & ~covered

@@ -5,11 +5,12 @@ from __future__ import annotations
 import cv2
 import numpy as np
 
-from discofloc_ros.learning.wall_finder import WALLS_M, Findings
+from discofloc_ros.learning.wall_finder import WALLS_M
 from discofloc_ros.tools.drawings.masks import Pieces, band, within
-from discofloc_ros.tools.drawings.walls import FAINT
 
-_SURE_WAY_OUT, _SURE, _LIKELY, _POSSIBLE = 0.7, 0.5, 0.3, 0.13
+_SURE_WAY_OUT, _SURE, _LIKELY, _POSSIBLE = 0.85, 0.5, 0.3, 0.13
+# A pane runs from jamb to jamb.
+_SPANNING = 0.7
 _NARROWEST_M, _USUAL_M, _THICKEST_WALL_M, _SILL_M = 0.45, 0.9, 1.0, 0.15
 # Half the width of the slimmest robot.
 CLEARANCE_M = 0.17
@@ -22,12 +23,16 @@ def likely_doors(probability: np.ndarray, walls: np.ndarray) -> np.ndarray:
     return _right_through(pieces, is_door & pieces.meeting(within(_SILL_M, walls)), walls)
 
 
-def windows_among(doors: np.ndarray, findings: Findings, outdoors: np.ndarray) -> np.ndarray:
-    """A sliding window is drawn much as a sliding door, so a way out must be beyond doubt."""
-    pieces = Pieces(doors)
-    is_clear = pieces.shared_m2(findings.doors > _SURE_WAY_OUT) > 0.2 * pieces.area_m2
-    is_clear |= pieces.shared_m2(findings.walls > FAINT) < 0.3 * pieces.area_m2
-    return pieces.where(pieces.meeting(within(WALLS_M, outdoors)) & ~is_clear)
+def windows_among(
+    doors: np.ndarray, probability: np.ndarray, inked: np.ndarray, outdoors: np.ndarray
+) -> np.ndarray:
+    """A window is drawn much as a sliding door, so a way out must be bare or beyond doubt."""
+    pieces, lines = Pieces(doors), Pieces(inked & doors)
+    is_sure = pieces.shared_m2(probability > _SURE_WAY_OUT) > 0.2 * pieces.area_m2
+    longest_m = np.zeros(pieces.count)
+    np.maximum.at(longest_m, pieces.labels[doors], lines.extent_m[lines.labels[doors]])
+    is_spanned = longest_m > _SPANNING * pieces.sides_m[:, 1]
+    return pieces.where(pieces.meeting(within(WALLS_M, outdoors)) & is_spanned & ~is_sure)
 
 
 def _right_through(pieces: Pieces, chosen: np.ndarray, walls: np.ndarray) -> np.ndarray:
