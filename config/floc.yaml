@@ -96,6 +96,8 @@
     use_parallax: true
     # Hold the wheels against the images, and ignore images that show nothing
     check_odometry: true
+    # While the pose is sure, run the networks at some updates only
+    rest_when_sure: true
     # The paper's X: places that the contrastive model compares
     candidates: 100
     # The paper's w: the DPM's weight; 0 turns it off

@@ -8,6 +8,8 @@ from typing import Any
 os.environ.setdefault("OPENCV_LOG_LEVEL", "OFF")
 # NumPy's matrices here are small, and its idle threads would spin against torch's.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+# Idle torch threads would otherwise spin on cores that the rest of the robot needs.
+os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 
 _HOMES = {
     "Camera": "core.geometry.camera",

@@ -27,6 +27,12 @@ def model():
 
 
 @pytest.fixture(scope="session")
+def model_in_floats():
+    """As a GPU or ONNX Runtime runs it."""
+    return read_model(ModelSettings(device="cpu"), in_floats=True)
+
+
+@pytest.fixture(scope="session")
 def freiburg():
     folder = Path(os.environ.get("DISCOFLOC_DATA", ROOT.parent / "shared/data")) / "freiburg079"
     if not folder.is_dir():

@@ -14,9 +14,10 @@ from discofloc_ros.core.errors import InputError
 from discofloc_ros.core.geometry import range_bins
 from discofloc_ros.core.geometry.pose import Pose, UncertainPose
 from discofloc_ros.core.localizer import Localizer
+from discofloc_ros.core.matching.cells import DIRECTIONS
 from discofloc_ros.core.matching.crops import ScanCropper
 from discofloc_ros.core.matching.grid import Grid
-from discofloc_ros.core.matching.ray_table import DIRECTIONS, RayTable
+from discofloc_ros.core.matching.ray_table import RayTable
 from discofloc_ros.core.matching.rays import fuse
 from discofloc_ros.core.matching.scores import match_places, match_poses
 from discofloc_ros.core.matching.search import search
@@ -24,7 +25,7 @@ from discofloc_ros.core.odometry.parallax import Parallax
 from discofloc_ros.core.perception.model import ImageNetwork, Model
 from discofloc_ros.core.settings import ModelSettings, Settings
 from discofloc_ros.core.tracking.belief import propagated
-from discofloc_ros.io.model_folder import read_predictor
+from discofloc_ros.io.model_folder import read_model, read_predictor
 from discofloc_ros.io.recordings.folder import FolderRecording
 from discofloc_ros.tools.cli.demo import DEMO
 from discofloc_ros.tools.cli.main import main
@@ -82,7 +83,8 @@ class NothingFromTheHost(TorchDispatchMode):
 
 
 @torch.no_grad()
-def test_the_networks_neither_copy_from_the_host_nor_wait_so_a_graph_can_hold_them(model):
+def test_the_networks_neither_copy_from_the_host_nor_wait_so_a_graph_can_hold_them(model_in_floats):
+    model = model_in_floats
     network = copy.deepcopy(ImageNetwork(model.backbone, model.heads)).to(META)
     pixels = torch.empty(1, *model.config.view_size[::-1], 3, dtype=torch.uint8, device=META)
     extent, crops = torch.empty(1, 4, device=META), torch.empty(128, 8, 72, device=META)
@@ -114,17 +116,20 @@ def test_marching_every_step_finds_the_ranges_that_tracing_does(seed):
     assert marched.isclose(traced, atol=0.03).float().mean() > 0.99
 
 
-def test_a_backbone_in_half_precision_gives_the_same_rays(model, frames):
+def test_a_backbone_in_half_precision_gives_the_same_rays(model_in_floats, frames):
+    model = model_in_floats
     half = Model(model.config, copy.deepcopy(model.backbone).half(), model.heads, model.device)
     assert_predicts_alike(half, model, frames[40], 0.02)
 
 
-def test_onnx_runtime_gives_what_torch_does_without_the_backbones_files(exported, model, frames):
+def test_onnx_runtime_gives_what_torch_does_without_the_backbones_files(
+    exported, model_in_floats, frames
+):
     onnx = read_predictor(ModelSettings(model=str(exported), backbone="absent", device="cpu"))
     assert "ONNX Runtime" in onnx.runs_on
     for frame in frames[::70]:
-        assert_predicts_alike(onnx, model, frame, 2e-3)
-    assert_embeds_alike(onnx, model, 1e-3)
+        assert_predicts_alike(onnx, model_in_floats, frame, 2e-3)
+    assert_embeds_alike(onnx, model_in_floats, 1e-3)
 
 
 def test_an_export_is_never_overwritten_and_a_damaged_one_is_named(exported, discofloc, tmp_path):
@@ -168,8 +173,8 @@ def test_bench_times_every_stage_of_both_methods(discofloc):
 
 @needs_a_gpu
 @on_every_gpu_path
-def test_a_gpu_gives_the_cpus_predictions_image_after_image(frames, path):
-    gpu, cpu = (read_predictor(ModelSettings(device=name, **path)) for name in ("cuda", "cpu"))
+def test_a_gpu_gives_the_cpus_predictions_image_after_image(model_in_floats, frames, path):
+    gpu, cpu = read_predictor(ModelSettings(device="cuda", **path)), model_in_floats
     for frame in frames[::50]:
         assert_predicts_alike(gpu, cpu, frame, 0.02)
     assert_embeds_alike(gpu, cpu, 0.01)
@@ -188,7 +193,7 @@ def test_a_gpu_gives_the_cpus_poses(frames, path):
     ends = []
     for settings in (ModelSettings(device=name, **path) for name in ("cuda", "cpu")):
         table = open_table(DEMO / "plan.yaml", settings)
-        localizer = Localizer(table, read_predictor(settings), Settings())
+        localizer = Localizer(table, read_model(settings, in_floats=True), Settings())
         ends.append([localizer.process(frame) for frame in frames][-1])
     assert ends[0].localized
     assert ends[0].base_in_map.pose == pytest.approx(ends[1].base_in_map.pose, abs=0.03)

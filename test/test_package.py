@@ -62,7 +62,7 @@ def test_no_requirement_would_replace_a_robots_numpy_scipy_torch_or_opencv():
         elif needed.name not in seen:
             seen.add(needed.name)
             pending += metadata.requires(needed.name) or []
-    assert "transformers" in seen
+    assert "huggingface_hub" in seen
 
 
 def test_the_shipped_model_is_small():

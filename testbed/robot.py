@@ -206,16 +206,23 @@ class Robot:
         info.distortion_model, info.d = camera.distortion_model, list(camera.distortion)
         self.publisher(CameraInfo, "/camera_info", qos).publish(info)
 
-    def send_image(self, image, time_ns, qos=qos_profile_sensor_data, compressed=False, **faults):
-        header, (height, width) = conversions.header("optical", time_ns), image.shape[:2]
-        if compressed:
-            data = conversions.packed("B", cv2.imencode(".png", image[..., ::-1])[1])
-            message = CompressedImage(header=header, format="rgb8; png compressed bgr8", data=data)
-            self.publisher(CompressedImage, "/image/compressed", qos).publish(message)
-            return
+    def image_message(self, image, compressed=False, jpeg=False, **faults):
+        if compressed or jpeg:
+            codec = "jpeg" if jpeg else "png"
+            data = cv2.imencode(f".{codec}", image[..., ::-1])[1]
+            return CompressedImage(
+                format=f"rgb8; {codec} compressed bgr8", data=conversions.packed("B", data)
+            )
+        height, width = image.shape[:2]
         fields = {"height": height, "width": width, "step": 3 * width, "encoding": "rgb8"} | faults
-        message = Image(header=header, data=conversions.packed("B", image), **fields)
-        self.publisher(Image, "/image", qos).publish(message)
+        return Image(data=conversions.packed("B", image), **fields)
+
+    def send_image(self, image, time_ns, qos=qos_profile_sensor_data, message=None, **options):
+        """A `message` that was made before saves the time to encode the image."""
+        message = message or self.image_message(image, **options)
+        message.header = conversions.header("optical", time_ns)
+        topic = "/image/compressed" if isinstance(message, CompressedImage) else "/image"
+        self.publisher(type(message), topic, qos).publish(message)
 
     def show(self, frame, **transport):
         """All of one frame, stamped now. Returns the stamp."""
@@ -233,13 +240,15 @@ class Robot:
         deadline = time.monotonic() + seconds
         self.park_until(frame, lambda: time.monotonic() > deadline)
 
-    def place(self, frame, pose):
+    def place(self, frame, pose, **transport):
         """Stands still and gives an initial pose, until the node reports it."""
-        self.park_until(frame, lambda: self.poses, "a first pose")
+        self.park_until(frame, lambda: self.poses, "a first pose", **transport)
         count = len(self.poses)
         self.send_initial_pose(pose)
-        self.park_until(frame, lambda: len(self.poses) > count and self.localized, "a fix")
-        self.park_until(frame, lambda: self.corrections, "map to odom")
+        self.park_until(
+            frame, lambda: len(self.poses) > count and self.localized, "a fix", **transport
+        )
+        self.park_until(frame, lambda: self.corrections, "map to odom", **transport)
 
     def drive(self, frames):
         """Waits for each update that AMCL's rule calls for; gives its pose by the frame's index."""

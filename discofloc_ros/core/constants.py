@@ -206,6 +206,19 @@ class RecallRules:
 
 
 @dataclass(frozen=True)
+class RestRules:
+    """When an update may do without the networks."""
+
+    # So many in a row; more after a remembered view of this score has borne the pose out.
+    updates: int = 1
+    updates_if_remembered: int = 3
+    remembered_score: float = 10.3
+    # Doubt wakes the networks: a vague pose, or images that have begun to fit poorly.
+    most_sigma_m: float = 0.2
+    most_cusum_nats: float = 1.0
+
+
+@dataclass(frozen=True)
 class Constants:
     rays: RayModel = RayModel()
     evidence: Evidence = Evidence()
@@ -214,6 +227,7 @@ class Constants:
     claim: ClaimPrior = ClaimPrior()
     trust: TrustRules = TrustRules()
     recall: RecallRules = RecallRules()
+    rest: RestRules = RestRules()
 
 
 FITTED = Constants()

@@ -10,6 +10,7 @@ import torch
 
 from discofloc_ros.core.errors import InputError
 
+CPU = torch.device("cpu")
 _THREADS_AVAILABLE = torch.get_num_threads()
 
 
@@ -24,6 +25,18 @@ def choose_device(name: str) -> torch.device:
     if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
         raise InputError(f"torch {torch.__version__} finds no device {name}")
     return device
+
+
+def has_bfloat16(device: torch.device) -> bool:
+    """Whether it multiplies in bfloat16 faster than in float32."""
+    if device.type == "cuda":
+        return torch.cuda.get_device_capability(device)[0] >= 8
+    return bool(torch.cpu._is_avx512_bf16_supported())
+
+
+def fastest_precision(device: torch.device) -> torch.autocast:
+    """bfloat16 is twice as fast on a device that has it, and far slower on any other."""
+    return torch.autocast(device.type, torch.bfloat16, has_bfloat16(device))
 
 
 def limit_threads(most: int) -> None:

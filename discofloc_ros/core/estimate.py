@@ -32,7 +32,8 @@ class Update:
     """What one costly step found. The volumes are of the camera's pose in the plan frame.
 
     `continues` is false where the estimator began afresh, or the robot may have been carried.
-    `filtered` is what smoothing needs, and None for an image alone.
+    `filtered` is what smoothing needs, and None for an image alone. An update that `rested` had no
+    rays: the pose was sure, and was carried on by the wheels and the tracked corners.
     """
 
     measurement: Measurement
@@ -44,6 +45,7 @@ class Update:
     observation: Observation
     make_dafpm: Callable[[], Volume]
     filtered: Filtered | None = None
+    rested: bool = False
 
     @cached_property
     def base_in_map(self) -> UncertainPose:

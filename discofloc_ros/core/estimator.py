@@ -30,6 +30,7 @@ from discofloc_ros.core.tracking.claim import claimed_places
 from discofloc_ros.core.tracking.hypothesis import Observation
 from discofloc_ros.core.tracking.mirror import MirrorTest
 from discofloc_ros.core.tracking.motion import base_step, camera_step, novelty
+from discofloc_ros.core.tracking.rest import Rest
 from discofloc_ros.core.tracking.tracker import Tracker
 from discofloc_ros.core.trouble import Trouble
 
@@ -41,6 +42,7 @@ _FAR_M = 5.0
 
 class Estimator:
     last: Update
+    last_seen: Update
 
     def __init__(
         self,
@@ -79,6 +81,12 @@ class Estimator:
         self._trusted = base_in_map, base_in_odom
         self._tracker: Tracker | None = None
         self._mirror: MirrorTest | None = None
+        self._rest = Rest(self._constants)
+
+    @property
+    def may_rest(self) -> bool:
+        """Whether the next update will ignore the networks, where they are optional."""
+        return self._rest.is_allowed and self._mirror is None and self._trusted[0] is not None
 
     def trusted(self) -> tuple[UncertainPose | None, Pose | None]:
         """The base in the map, if that can be trusted, and what odometry read there."""
@@ -86,8 +94,12 @@ class Estimator:
 
     def estimate(self, measurement: Measurement) -> Estimate:
         """The pose at this measurement, carried by dead reckoning between updates."""
-        if measurement.depths is not None:
-            self.last = self._update(measurement, measurement.depths)
+        if (depths := measurement.depths) is not None:
+            if rests := depths.optional and self.may_rest:
+                depths = replace(depths, prediction=None, view=None, corners=None)
+                measurement = replace(measurement, depths=depths)
+            self.last = self._update(measurement, depths, rests)
+            self.last_seen = self.last_seen if rests else self.last
         base_in_map, updated = self.last.base_in_map, self.last.measurement
         if updated is not measurement:
             step = base_step(updated, measurement, self._settings, self._constants.motion)
@@ -107,7 +119,7 @@ class Estimator:
         belief, dafpm, candidates = self.believe_alone(measurement.depths.prediction)
         with stage("fit"):
             pose = belief.with_rivals(belief.densest())
-        self.last = Update(
+        self.last = self.last_seen = Update(
             measurement, False, pose, False, belief, candidates, observation, lambda: dafpm
         )
         return Estimate(self.last.base_in_map, False)
@@ -125,7 +137,7 @@ class Estimator:
         belief, candidates = self._disambiguate(dafpm, prediction, dpm_power)
         return belief, dafpm, candidates
 
-    def _update(self, measurement: Measurement, depths: Depths) -> Update:
+    def _update(self, measurement: Measurement, depths: Depths, rests: bool) -> Update:
         rays, evidence = self._rays(depths), self._constants.evidence
         continues = self._tracker is not None and not measurement.doubt.cut
         if self._tracker is None:
@@ -135,8 +147,9 @@ class Estimator:
                 belief = propagated(belief, NO_STEP, None, self._constants.motion, focus)
                 scores = self._match(belief, rays)
         else:
-            belief, observation = self._propagate(self._tracker, measurement, depths, rays)
-            scores, weight = self._match(belief, rays), observation.weight
+            belief, step = self._propagate(self._tracker, measurement, None if rests else depths)
+            weight = self._rest.weight_after(novelty(step.pose, evidence), rests)
+            observation, scores = Observation(step, rays, weight), self._match(belief, rays)
         power, log_evidence = weight * evidence.rays_in_sequence, torch.zeros(())
         if scores is not None:
             belief, log_evidence = weighed(belief, scores, power)
@@ -144,7 +157,7 @@ class Estimator:
             with stage("mirror"):
                 self._mirror.update(observation, power, float(log_evidence))
             self._tracker.trust.mirror_lead_nats = self._mirror.lead_nats
-        if self._recall:
+        if self._recall and not rests:
             with stage("weighing the recall"):
                 belief, recalled = self._recall.weigh(belief, observation.weight)
             observation = replace(observation, recalled=recalled)
@@ -158,28 +171,31 @@ class Estimator:
             self._mirror, self._tracker.trust.mirror_lead_nats = None, -math.inf
         if self.learner and self._recall:
             with stage("learning"):
-                moment = Moment(self._tracker.last, depths, self._recall.sightings)
+                moment = Moment(self._tracker.last, depths, [] if rests else self._recall.sightings)
                 self.learner.note(moment, self._tracker.trust, continues)
+        self._rest.note(self._tracker, rests, self.learner is not None)
         outcome = camera_in_plan, localized, belief, candidates, observation
         return Update(
-            measurement, continues, *outcome, lambda: self._dafpm(rays), self._tracker.last
+            measurement, continues, *outcome, lambda: self._dafpm(rays), self._tracker.last, rests
         )
 
     def _propagate(
-        self, tracker: Tracker, measurement: Measurement, depths: Depths, rays: Rays | None
-    ) -> tuple[Volume, Observation]:
+        self, tracker: Tracker, measurement: Measurement, depths: Depths | None
+    ) -> tuple[Volume, UncertainPose]:
+        """The belief after the step, and the step. The memory is asked about the `depths`."""
         motion, cut = self._constants.motion, measurement.doubt.cut
         step = camera_step(self.last.measurement, measurement, self._settings, motion)
         if cut:
             tracker.trust.interrupt()
-        focus, tracked = self._ask_memory(tracker, depths, step, not cut), tracker.trusted_pose
+        focus = self._ask_memory(tracker, depths, step, not cut) if depths else []
+        tracked = tracker.trusted_pose
         if tracked and any(tracked.distance_to(place) > _FAR_M for place in focus):
             tracked = None
         with stage("motion"):
             belief = propagated(self.last.belief, step, tracked, motion, focus)
             if cut:
                 belief = with_kidnapping(belief, motion.kidnap_chance_after_a_cut)
-        return belief, Observation(step, rays, novelty(step.pose, self._constants.evidence))
+        return belief, step
 
     def _ask_memory(
         self, tracker: Tracker, depths: Depths, step: UncertainPose, continues: bool

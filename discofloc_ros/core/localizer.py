@@ -12,6 +12,7 @@ from discofloc_ros.core.estimate import Estimate, Update
 from discofloc_ros.core.estimator import Estimator
 from discofloc_ros.core.frame import Frame
 from discofloc_ros.core.front_end import FrontEnd
+from discofloc_ros.core.geometry.camera import Mount
 from discofloc_ros.core.geometry.pose import Pose, UncertainPose
 from discofloc_ros.core.matching.grid import Grid
 from discofloc_ros.core.matching.ray_table import RayTable
@@ -58,8 +59,13 @@ class Localizer:
         return self._estimator.last
 
     @property
+    def last_seen(self) -> Update:
+        """The newest update that did not rest."""
+        return self._estimator.last_seen
+
+    @property
     def frame(self) -> Frame:
-        """The newest frame. Under visual odometry, its `base_in_odom` is what the images gave."""
+        """The newest that was looked at. Visual odometry gives it its `base_in_odom`."""
         return self._front_end.frame
 
     def reset(
@@ -93,12 +99,12 @@ class Localizer:
         estimate = self._estimate
         if self._estimator.learner is None or self._parking is None or estimate is None:
             return
-        if estimate.localized and (depths := self.last.measurement.depths):
+        if estimate.localized and (depths := self.last_seen.measurement.depths):
             map_in_plan = self._estimator.table.grid.plan.plan_in_map.inverse()
             camera = estimate.base_in_map.seen_from(map_in_plan).then(
                 self.frame.mount.camera_in_base
             )
-            updated = depths, self.last.camera_in_plan
+            updated = depths, self.last_seen.camera_in_plan
             self._parking.save(camera, updated, self._front_end.look_again)
         elif estimate.trouble in _REFUTING and not self._parking.is_waking:
             self.forget_pose()
@@ -119,7 +125,7 @@ class Localizer:
         """The pose at this frame. The networks run only if the robot has moved enough."""
         if self._is_worth_another_look(frame.stamp_s):
             self.request_update()
-        measurement = self._front_end.measure(frame)
+        measurement = self._front_end.measure(frame, self._estimator.may_rest)
         try:
             if self._parking and (camera := self._parking.woken(measurement)):
                 in_map = camera.seen_from(self._estimator.table.grid.plan.plan_in_map)
@@ -140,6 +146,10 @@ class Localizer:
     def follow(self, frame: Frame) -> None:
         """In place of `process`, to catch up with a camera: it is cheap, and gives no pose."""
         self._front_end.follow(frame)
+
+    def passes_over(self, stamp_s: float, base_in_odom: Pose, mount: Mount) -> bool:
+        """Whether such a frame's image would add nothing to the last, and can be left out."""
+        return self._front_end.passes_over(stamp_s, base_in_odom, mount)
 
     def request_update(self) -> None:
         """The next frame that is processed counts even if the robot has not moved."""

@@ -17,13 +17,15 @@ from discofloc_ros.core.trouble import Trouble
 class Depths:
     """What an image shows of distances. `view` is the upright view in which corners were tracked.
 
-    A source that is switched off is None. `corners` are described only for a memory.
+    A source that is switched off is None. `corners` are described only for a memory. If the
+    networks are `optional`, nothing in the front end depends on whether they ran.
     """
 
     prediction: Prediction | None
     parallax: Parallax
     view: View | None
     corners: Corners | None = None
+    optional: bool = False
 
 
 @dataclass(frozen=True)

@@ -31,6 +31,9 @@ class Settings(BaseModel):
     check_odometry: bool = Field(
         True, description="Hold the wheels against the images, and ignore images that show nothing"
     )
+    rest_when_sure: bool = Field(
+        True, description="While the pose is sure, run the networks at some updates only"
+    )
     candidates: int = Field(
         100, ge=1, le=1000, description="The paper's X: places that the contrastive model compares"
     )

@@ -12,8 +12,7 @@ from torch import nn
 
 from discofloc_ros.core.device import choose_device, limit_threads
 from discofloc_ros.core.errors import InputError
-from discofloc_ros.core.perception.backbone import Backbone
-from discofloc_ros.core.perception.model import Heads, Model
+from discofloc_ros.core.perception.model import Heads, Model, backbone_for
 from discofloc_ros.core.perception.model_config import FORMAT_VERSION, ModelConfig
 from discofloc_ros.core.perception.onnx_model import IMAGE_FILE, OnnxModel, providers_for
 from discofloc_ros.core.settings import ModelSettings
@@ -24,7 +23,7 @@ from discofloc_ros.io.documents import read_yaml, reading
 SHIPPED_MODEL = Path(__file__).parents[1] / "data" / "model"
 CONFIG, WEIGHTS, CARD = "config.yaml", "heads.safetensors", "README.md"
 # For each format version, the fields that its config lacks.
-_IMPLIED: dict[int, dict[str, int]] = {1: {"adapter_rank": 0}, FORMAT_VERSION: {}}
+_IMPLIED: dict[int, dict[str, int]] = {1: {"adapter_rank": 0, "int8": False}, FORMAT_VERSION: {}}
 
 
 class _Versioned(BaseModel):
@@ -42,12 +41,12 @@ def read_predictor(settings: ModelSettings) -> Model | OnnxModel:
     return OnnxModel(read_heads(folder)[0], folder, providers, device)
 
 
-def read_model(settings: ModelSettings) -> Model:
+def read_model(settings: ModelSettings, in_floats: bool = False) -> Model:
+    """`in_floats` keeps a CPU from computing in bytes, which cannot be exported."""
     limit_threads(settings.threads)
     device = choose_device(settings.device)
     config, heads = read_heads(Path(settings.model or SHIPPED_MODEL))
-    backbone = Backbone(settings.backbone or config.backbone, config.backbone_layers)
-    backbone.merge(heads.adapters)
+    backbone = backbone_for(config, heads, settings.backbone or config.backbone, device, in_floats)
     on_a_gpu = device.type == "cuda"
     if on_a_gpu and settings.half_precision:
         backbone.half()

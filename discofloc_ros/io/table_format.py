@@ -7,16 +7,15 @@ import logging
 import zlib
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import safetensors.numpy
-import torch
 
 from discofloc_ros.core.errors import InputError
 from discofloc_ros.core.geometry import range_bins
 from discofloc_ros.core.geometry.floor_plan import FloorPlan
-from discofloc_ros.core.matching.grid import Grid
-from discofloc_ros.core.matching.ray_table import DIRECTIONS, Progress, RayTable
+from discofloc_ros.core.matching.cells import CELL_M, DIRECTIONS, Cells
 from discofloc_ros.io.atomic import write_atomically
 from discofloc_ros.io.cache import cache_folder
 from discofloc_ros.io.documents import reading
@@ -26,6 +25,11 @@ _SUFFIX = ".rays.safetensors"
 # A SLAM map changes all the time, and must not fill the disk.
 TABLES_CACHED = 16
 _log = logging.getLogger(__name__)
+
+
+class Stored(NamedTuple):
+    bins: np.ndarray
+    content: bytes
 
 
 def table_path(map_path: Path) -> Path:
@@ -38,80 +42,75 @@ def is_table(path: Path) -> bool:
         return b'"bins":' in file.read(1000)
 
 
-def table_to_bytes(table: RayTable) -> bytes:
+def packed(bins: np.ndarray, cells: Cells) -> bytes:
+    """`bins` are (cells, DIRECTIONS)."""
     # Neighbouring directions have nearly the same range, so their differences pack well.
-    steps = np.diff(table.bins.cpu().numpy(), axis=1, prepend=np.uint8(0))
+    steps = np.diff(bins, axis=1, prepend=np.uint8(0))
     packer = zlib.compressobj(strategy=zlib.Z_RLE)
-    packed = packer.compress(steps.data) + packer.flush()
-    parts = {"map": _identity(table.grid), "rules": _rules(table.grid)}
-    parts |= {"bins": packed, "checksum": _digest(packed)}
+    stream = packer.compress(steps.data) + packer.flush()
+    parts = {"map": _identity(cells), "rules": _rules(cells)}
+    parts |= {"bins": stream, "checksum": _digest(stream)}
     arrays = {name: np.frombuffer(part, np.uint8) for name, part in parts.items()}
     return safetensors.numpy.save(arrays | {"format_version": np.array([FORMAT_VERSION])})
 
 
-def table_from_bytes(content: bytes, grid: Grid) -> RayTable:
+def unpacked(content: bytes, cells: Cells) -> np.ndarray:
     """Raises `InputError` or `SafetensorError` unless it is a whole table of this very map."""
     arrays = safetensors.numpy.load(content)
     version = arrays.get("format_version", np.empty(0)).tolist()
     if version not in ([1], [FORMAT_VERSION]):
         raise InputError(f"not a ray table of format version 1 to {FORMAT_VERSION}")
     names = "map", "rules", "bins", "checksum"
-    identity, rules, packed, checksum = (arrays.get(name, np.empty(0)).tobytes() for name in names)
-    if identity != _identity(grid):
+    identity, rules, stream, checksum = (arrays.get(name, np.empty(0)).tobytes() for name in names)
+    if identity != _identity(cells):
         raise InputError("it belongs to another map")
-    if (_rules_of_version_1(grid.plan) if version == [1] else rules) != _rules(grid):
+    if (_rules_of_version_1(cells.plan) if version == [1] else rules) != _rules(cells):
         raise InputError("it was cast under other rules, and `discofloc table` renews it")
     with suppress(zlib.error, ValueError):
-        steps = zlib.decompressobj().decompress(packed, len(grid) * DIRECTIONS)
-        bins = np.frombuffer(steps, np.uint8).reshape(len(grid), DIRECTIONS).cumsum(1, np.uint8)
-        if checksum == _digest(packed) and bins.max() < range_bins.COUNT:
-            return RayTable(grid, torch.from_numpy(bins).to(grid.device))
+        steps = zlib.decompressobj().decompress(stream, len(cells) * DIRECTIONS)
+        bins = np.frombuffer(steps, np.uint8).reshape(len(cells), DIRECTIONS).cumsum(1, np.uint8)
+        if checksum == _digest(stream) and bins.max() < range_bins.COUNT:
+            return bins
     raise InputError("it is damaged")
 
 
-def stored_or_cast(grid: Grid, map_path: Path | None, progress: Progress = iter) -> RayTable:
-    """The table that `discofloc table` left beside the map, the cached one, or else a new one."""
-    return _with_bytes(grid, map_path, progress)[0]
-
-
-def stored_or_cast_bytes(grid: Grid, map_path: Path | None, progress: Progress = iter) -> bytes:
-    return _with_bytes(grid, map_path, progress)[1]
-
-
-def _with_bytes(grid: Grid, map_path: Path | None, progress: Progress) -> tuple[RayTable, bytes]:
-    cached = cache_folder() / f"{_digest(_identity(grid) + _rules(grid)).hex()}{_SUFFIX}"
+def stored(cells: Cells, map_path: Path | None) -> Stored | None:
+    """The table that `discofloc table` left beside the map, or else the cached one."""
+    cached = _path_in_cache(cells)
     for path in [table_path(map_path), cached] if map_path else [cached]:
         try:
             with reading(path), suppress(FileNotFoundError, NotADirectoryError):
                 content = path.read_bytes()
-                return table_from_bytes(content, grid), content
+                return Stored(unpacked(content, cells), content)
         except InputError as error:
             _log.warning("%s; it is not used", error)
-    table = RayTable.cast(grid, progress)
-    content = table_to_bytes(table)
+    return None
+
+
+def cache(cells: Cells, content: bytes) -> None:
+    path = _path_in_cache(cells)
     try:
-        _keep(cached, content)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(path, content)
+        others = set(path.parent.glob(f"*{_SUFFIX}")) - {path}
+        for old in sorted(others, key=lambda file: -file.stat().st_mtime)[TABLES_CACHED - 1 :]:
+            old.unlink(missing_ok=True)
     except (OSError, InputError) as error:
         _log.warning("the ray table cannot be cached, so set ROS_HOME: %s", error)
-    return table, content
 
 
-def _keep(path: Path, content: bytes) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    write_atomically(path, content)
-    others = set(path.parent.glob(f"*{_SUFFIX}")) - {path}
-    for old in sorted(others, key=lambda file: -file.stat().st_mtime)[TABLES_CACHED - 1 :]:
-        old.unlink(missing_ok=True)
+def _path_in_cache(cells: Cells) -> Path:
+    return cache_folder() / f"{_digest(_identity(cells) + _rules(cells)).hex()}{_SUFFIX}"
 
 
-def _identity(grid: Grid) -> bytes:
-    return _digest(grid.plan.fingerprint.encode() + grid.blocks.row_col.cpu().numpy().tobytes())
+def _identity(cells: Cells) -> bytes:
+    return _digest(cells.plan.fingerprint.encode() + cells.blocks.tobytes())
 
 
-def _rules(grid: Grid) -> bytes:
+def _rules(cells: Cells) -> bytes:
     """What the rays met and how they were stored, and so every threshold that had a say."""
-    scales = grid.side_m, DIRECTIONS, range_bins.COUNT, range_bins.MIN_M, range_bins.MAX_M
-    return _digest(np.packbits(grid.plan.structure).tobytes() + np.array(scales).tobytes())
+    scales = CELL_M, DIRECTIONS, range_bins.COUNT, range_bins.MIN_M, range_bins.MAX_M
+    return _digest(np.packbits(cells.plan.structure).tobytes() + np.array(scales).tobytes())
 
 
 def _rules_of_version_1(plan: FloorPlan) -> bytes:

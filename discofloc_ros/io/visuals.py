@@ -11,7 +11,8 @@ import numpy as np
 from discofloc_ros.core.estimate import Estimate, Update
 from discofloc_ros.core.frame import Frame
 from discofloc_ros.core.geometry.pose import Pose, UncertainPose
-from discofloc_ros.core.matching.grid import CELL_M, Grid
+from discofloc_ros.core.matching.cells import CELL_M
+from discofloc_ros.core.matching.grid import Grid
 from discofloc_ros.core.matching.rays import Rays
 from discofloc_ros.core.matching.volume import Volume
 from discofloc_ros.core.perception.upright import upright_warp

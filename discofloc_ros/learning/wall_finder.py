@@ -14,6 +14,8 @@ from torch import nn
 from torch.nn import functional
 from tqdm import tqdm
 
+from discofloc_ros.core.device import CPU, fastest_precision
+
 INK_M, WALLS_M = 0.025, 0.05
 WEIGHTS = Path(__file__).parents[1] / "data" / "walls" / "weights.safetensors"
 # A door is marked across its wall, and at least this deep.
@@ -96,17 +98,11 @@ class WallFinder(nn.Module):
             tile = torch.from_numpy(padded[top:, left:][:side, :side] / np.float32(255))
             if not tile.any():
                 continue
-            with fastest_precision():
+            with fastest_precision(CPU):
                 views = [self(tile.rot90(turn)[None])[0].rot90(-turn, (1, 2)) for turn in turns]
             inner = torch.stack(views).float().sigmoid().mean(0)[:, rim:-rim, rim:-rim].numpy()
             found[:, top // 2 :, left // 2 :][:, : inner.shape[1], : inner.shape[2]] = inner
         return found[:, : rows // 2, : columns // 2]
-
-
-def fastest_precision() -> torch.autocast:
-    """bfloat16 is twice as fast on a processor that has it, and far slower on any other."""
-    has_bfloat16 = getattr(torch.cpu, "_is_avx512_bf16_supported", bool)()
-    return torch.autocast("cpu", enabled=has_bfloat16)
 
 
 def ink_of(grey: np.ndarray) -> np.ndarray:

@@ -15,7 +15,7 @@ from std_msgs.msg import Header
 
 from discofloc_ros.core.geometry import range_bins
 from discofloc_ros.core.geometry.pose import Pose
-from discofloc_ros.core.matching.grid import CELL_M
+from discofloc_ros.core.matching.cells import CELL_M
 from discofloc_ros.core.matching.volume import Volume
 from discofloc_ros.io import visuals
 from discofloc_ros.ros import conversions

@@ -174,7 +174,7 @@ class FlocNode(ManagedNode[FlocSettings]):
             return
         self._latest = result
         if result.is_update:
-            self._latest_update = result
+            self._latest_update = self._latest_update if result.update.rested else result
             if result.estimate.localized:
                 self._initial.note_fix()
             self._health.note_update(

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import importlib
 import os
 import signal
 import sys
@@ -10,6 +9,7 @@ import threading
 from typing import NoReturn
 
 from discofloc_ros.core.errors import missing_package
+from discofloc_ros.core.importing import import_for_good
 
 
 def floc_node() -> None:
@@ -25,14 +25,12 @@ def _run(module: str, class_name: str) -> NoReturn:
     stopping = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stopping.set())
-    # Idle torch threads would otherwise spin on cores that the rest of the robot needs.
-    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     try:
         import rclpy
         from rclpy.executors import SingleThreadedExecutor
         from rclpy.signals import SignalHandlerOptions
 
-        node_class = getattr(importlib.import_module(f"discofloc_ros.ros.{module}"), class_name)
+        node_class = getattr(import_for_good(f"discofloc_ros.ros.{module}"), class_name)
     except ImportError as error:
         sys.exit(f"{module}: {missing_package(error)}")
 

@@ -5,16 +5,15 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any
 
-import torch
+import cv2
 from nav_msgs.msg import OccupancyGrid
 from std_msgs.msg import UInt8MultiArray
 
-from discofloc_ros.core.device import limit_threads
 from discofloc_ros.core.geometry.floor_plan import FloorPlan
-from discofloc_ros.core.matching.grid import Grid
+from discofloc_ros.core.matching.cells import Cells
+from discofloc_ros.io import table_format
 from discofloc_ros.io.documents import reading
 from discofloc_ros.io.map_yaml import read_map
-from discofloc_ros.io.table_file import stored_or_cast_bytes
 from discofloc_ros.ros import conversions
 from discofloc_ros.ros.background import Background
 from discofloc_ros.ros.endpoints import LATCHED
@@ -31,7 +30,7 @@ class RayTableNode(ManagedNode[RayTableSettings]):
         self._fingerprint = ""
 
     def set_up(self, settings: RayTableSettings) -> None:
-        limit_threads(settings.threads)
+        cv2.setNumThreads(min(settings.threads, cv2.getNumThreads()))
         self._given = settings
         self._path: Path | None = None
         if settings.map:
@@ -82,9 +81,8 @@ class RayTableNode(ManagedNode[RayTableSettings]):
 
         def cast(job: Background) -> None:
             with reading(path or topic):
-                # On the CPU, so that a Jetson's memory holds one CUDA context, not two.
-                grid = Grid(plan, torch.device("cpu"))
-            content = stored_or_cast_bytes(grid, path, job.progress)
+                found = table_format.stored(Cells(plan), path)
+            content = found.content if found else _newly_cast(plan, self._given.threads, job)
             job.pause()
             self._finished = content
 
@@ -96,3 +94,17 @@ class RayTableNode(ManagedNode[RayTableSettings]):
             self._finished = None
             self._table_publisher.publish(UInt8MultiArray(data=conversions.packed("B", content)))
             self.log.info(f"published a ray table of {len(content) / 1e6:.1f} MB")
+
+
+def _newly_cast(plan: FloorPlan, threads: int, job: Background) -> bytes:
+    """Only this needs torch, which takes a second to import and 200 MB."""
+    from discofloc_ros.core.device import CPU, limit_threads
+    from discofloc_ros.core.matching.grid import Grid
+    from discofloc_ros.core.matching.ray_table import RayTable
+    from discofloc_ros.io.table_file import table_to_bytes
+
+    limit_threads(threads)
+    # On the CPU, so that a Jetson's memory holds one CUDA context, not two.
+    table = RayTable.cast(Grid(plan, CPU), job.progress)
+    table_format.cache(table.grid.cells, content := table_to_bytes(table))
+    return content

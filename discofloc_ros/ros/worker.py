@@ -252,6 +252,8 @@ class Worker:
         odom = self._odom
         newest: tuple[Capture, Frame] | None = None
         for capture in captures[-1:] if alone else captures:
+            if not (newest or self._forced or alone) and localizer.passes_over(*capture.place):
+                continue
             with self._log.guard("image"):
                 frame = capture.frame()
                 frame.camera.check_fits(frame.image)

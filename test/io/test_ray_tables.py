@@ -9,12 +9,8 @@ from discofloc_ros.core.geometry.floor_plan import FloorPlan
 from discofloc_ros.core.geometry.pose import Pose
 from discofloc_ros.core.matching.grid import Grid
 from discofloc_ros.core.matching.ray_table import RayTable
-from discofloc_ros.io.table_file import (
-    TABLES_CACHED,
-    stored_or_cast,
-    table_from_bytes,
-    table_to_bytes,
-)
+from discofloc_ros.io.table_file import stored_or_cast, table_from_bytes, table_to_bytes
+from discofloc_ros.io.table_format import TABLES_CACHED
 from testbed import ROOT
 from testbed.ideal import CPU, IdealDrive
 

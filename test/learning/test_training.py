@@ -16,7 +16,7 @@ from discofloc_ros.core.tracking.belief import belief_around
 from discofloc_ros.io.model_folder import read_model
 from discofloc_ros.learning.training.augmentation import augmented
 from discofloc_ros.learning.training.dataset import Views
-from discofloc_ros.learning.training.end_to_end import EndToEndLoss
+from discofloc_ros.learning.training.joint_loss import JointLoss
 from discofloc_ros.learning.training.labels import label
 from discofloc_ros.learning.training.loop import Schedule, fit
 from discofloc_ros.learning.training.negatives import dafpm_peaks
@@ -71,10 +71,11 @@ def two_rooms():
 def test_train_writes_a_model_that_has_learnt_something(trained, small_backbone):
     out, work = trained
     model = read_model(ModelSettings(model=str(out), device="cpu"))
-    plain, files = Backbone(small_backbone, model.config.backbone_layers), [views_file(work, 1)]
+    plain = Backbone(small_backbone, model.config.backbone_layers, model.config.view_size)
+    files = [views_file(work, 1)]
     with torch.no_grad():
         after, before = (
-            EndToEndLoss(heads, plain, files, CPU)(torch.arange(20))
+            JointLoss(heads, plain, files, CPU)(torch.arange(20))
             for heads in (model.heads, Heads(model.config))
         )
     assert after < before - 1
@@ -112,7 +113,7 @@ def test_train_neither_overwrites_nor_mixes_with_other_files(trained, tiny, disc
     out, work = trained
     again = "train", "--out", tmp_path / "m", *tiny, "--work"
     assert "never overwritten" in discofloc("train", "--out", out, *tiny)[2]
-    assert "other settings" in discofloc(*again, work, "--seed", 1)[2]
+    assert "other settings" in discofloc(*again, work, "--seed", 2)[2]
     assert "for --preset paper" in discofloc(*again, work, "--crop-m", 3)[2]
     assert "outside --out" in discofloc(*again, tmp_path / "m/work")[2]
     assert "other files" in discofloc(*again, out)[2]
@@ -129,7 +130,7 @@ def test_train_resumes_without_doing_anything_twice(trained, tiny, discofloc, tm
 
 
 def test_merged_adapters_give_the_tokens_that_training_saw(small_backbone):
-    backbone, adapters = Backbone(small_backbone, (2, 3)), Adapters(3, 16, 4)
+    backbone, adapters = Backbone(small_backbone, (2, 3), (42, 28)), Adapters(3, 16, 4)
     images = torch.randint(256, (2, 28, 42, 3), dtype=torch.uint8)
     for matrix in adapters.up:
         torch.nn.init.normal_(matrix, std=5)

@@ -1,6 +1,7 @@
 import math
 import time
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -202,3 +203,13 @@ def test_a_slam_map_in_shades_of_grey_has_its_walls_and_its_floor(robot, demo):
     robot.drive(demo.frames[:30])
     assert robot.localized
     assert pose_of(robot.poses[-1]).distance_to(demo.truth[29]) < 0.4
+
+
+def test_ray_table_node_loads_torch_only_to_cast(robot, demo):
+    loaded = []
+    for _ in range(2):
+        helper = robot.start("ray_table_node", map=demo.map_file)
+        wait_for(lambda: "published a ray table" in robot.processes[-1].log, "the table")
+        loaded.append("libtorch" in Path(f"/proc/{helper.popen.pid}/maps").read_text())
+        helper.interrupt()
+    assert loaded == [True, False]

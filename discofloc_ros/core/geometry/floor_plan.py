@@ -11,9 +11,9 @@ import numpy as np
 
 from discofloc_ros.core.errors import InputError
 from discofloc_ros.core.geometry import limits
+from discofloc_ros.core.geometry.distances import distance_to
 from discofloc_ros.core.geometry.outside import outside_of_building
 from discofloc_ros.core.geometry.pose import Pose
-from discofloc_ros.core.geometry.ray_casting import distance_to
 
 FREE, OCCUPIED, UNKNOWN = 0, 100, -1
 # map_saver's thresholds, for the values in between that SLAM maps carry.

@@ -5,7 +5,7 @@ from __future__ import annotations
 import cv2
 import numpy as np
 
-from discofloc_ros.core.geometry.ray_casting import distance_to
+from discofloc_ros.core.geometry.distances import distance_to
 
 _WIDEST_DOOR_M = 2.4
 _RIM_PX = 3

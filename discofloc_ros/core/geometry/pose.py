@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import math
-from typing import NamedTuple, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 import numpy as np
-import torch
 
-Angle = TypeVar("Angle", float, np.ndarray, torch.Tensor)
+if TYPE_CHECKING:
+    import torch
+
+Angle = TypeVar("Angle", float, np.ndarray, "torch.Tensor")
 # A pose that is this near the true one counts as right.
 NEAR_M, NEAR_RAD = 1.0, math.radians(30)
 # Odometry is not followed over a longer step.

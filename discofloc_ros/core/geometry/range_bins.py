@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import math
+from typing import TYPE_CHECKING
 
 import numpy as np
-import torch
+
+if TYPE_CHECKING:
+    import torch
 
 COUNT, MIN_M, MAX_M = 128, 0.1, 25.0
 STEP = math.log(MAX_M / MIN_M) / (COUNT - 1)
@@ -17,4 +20,4 @@ BLOCKED = 0
 def position(ranges_m: torch.Tensor) -> torch.Tensor:
     """The fractional bin of each range."""
     bins = ((ranges_m / MIN_M).log() / STEP).clamp(1, COUNT - 1)
-    return torch.where(ranges_m > 0, bins, BLOCKED)
+    return bins.where(ranges_m > 0, BLOCKED)

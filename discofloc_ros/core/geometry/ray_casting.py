@@ -4,19 +4,14 @@ from __future__ import annotations
 
 import math
 
-import cv2
 import numpy as np
 import torch
 
 from discofloc_ros.core.device import upload
+from discofloc_ros.core.geometry.distances import distance_to
 
 _STEP_PX = 0.5
 _MOST_STEPS_AT_ONCE = 16_000_000
-
-
-def distance_to(mask: np.ndarray) -> np.ndarray:
-    """For each cell of `mask` (rows, columns), the distance in cells to the nearest true one."""
-    return cv2.distanceTransform((~mask).view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
 
 
 class RayCaster:
@@ -36,7 +31,7 @@ class RayCaster:
 
     def cast(self, xy: torch.Tensor, angles: torch.Tensor, max_range_m: float) -> torch.Tensor:
         """Ranges (...) from `xy` (..., 2) along `angles` (...); infinite where nothing is hit."""
-        rays = math.prod(torch.broadcast_shapes(xy.shape[:-1], angles.shape))
+        rays = math.prod(np.broadcast_shapes(xy.shape[:-1], angles.shape))  # torch's imports SymPy.
         few = rays * max_range_m / self._resolution_m / _STEP_PX < _MOST_STEPS_AT_ONCE
         return (self.march if few and self.device.type != "cpu" else self.trace)(
             xy, angles, max_range_m

@@ -2,26 +2,24 @@
 
 from __future__ import annotations
 
-import math
 from functools import cached_property
 
 import numpy as np
 import torch
 
-from discofloc_ros.core.errors import InputError
 from discofloc_ros.core.geometry import range_bins
 from discofloc_ros.core.geometry.floor_plan import FloorPlan
 from discofloc_ros.core.geometry.pose import Pose
-from discofloc_ros.core.geometry.ray_casting import RayCaster, distance_to
+from discofloc_ros.core.geometry.ray_casting import RayCaster
+from discofloc_ros.core.matching.cells import (
+    BLOCK_CELLS,
+    BLOCK_SIDE,
+    CELL_M,
+    HEADING_STEP,
+    HEADINGS,
+    Cells,
+)
 
-CELL_M = 0.2
-BLOCK_SIDE = 3
-BLOCK_CELLS = BLOCK_SIDE**2
-HEADINGS = 72
-HEADING_STEP = math.tau / HEADINGS
-# Furniture moves and doors open, so a robot may be a little way into what the map shows as solid.
-_REACH_INTO_OBSTACLES_M = 0.45
-_CRAMPED_M, _CRAMPED_PRIOR = 0.15, 0.3
 _OFF_THE_GRID_M = 0.5
 
 
@@ -52,23 +50,13 @@ class Lattice:
 class Grid(Lattice):
     """Cells of CELL_M, only where a camera can be. Block b holds the cells 9b to 9b + 8.
 
-    A cell's `prior` is 1 on open floor, less in a cramped spot, and 0 if it only fills its block
-    up; a block's is the sum. `hearts` (blocks,) are the cells that stand for them.
+    A cell's `prior` is that of `Cells`, and a block's is the sum. `hearts` (blocks,) are the cells
+    that stand for the blocks.
     """
 
     def __init__(self, plan: FloorPlan, device: torch.device) -> None:
-        self.plan = plan
-        self._open_floor = plan.floor & (plan.wall_distance_m > _CRAMPED_M)
-        on_floor = plan.resampled(plan.floor, CELL_M)
-        if not on_floor.any():
-            raise InputError("the map has no floor inside its walls: check its resolution")
-        self.shape = on_floor.shape
-        prior = np.where(plan.resampled(self._open_floor, CELL_M), 1, np.float32(_CRAMPED_PRIOR))
-        prior *= distance_to(on_floor) * CELL_M <= _REACH_INTO_OBSTACLES_M
-        prior = np.pad(prior, [(0, -length % BLOCK_SIDE) for length in self.shape])
-        prior = prior.reshape(len(prior) // BLOCK_SIDE, BLOCK_SIDE, -1, BLOCK_SIDE).swapaxes(1, 2)
-        kept = prior.any(axis=(2, 3))
-        blocks, prior = np.argwhere(kept), prior[kept].reshape(-1, BLOCK_CELLS)
+        self.plan, self.cells = plan, Cells(plan)
+        self.shape, blocks, prior = self.cells.shape, self.cells.blocks, self.cells.prior
         within = np.argwhere(np.ones((BLOCK_SIDE, BLOCK_SIDE)))
         cells = (BLOCK_SIDE * blocks[:, None] + within).reshape(-1, 2)
         super().__init__(cells, CELL_M, prior.ravel(), device)
@@ -79,9 +67,6 @@ class Grid(Lattice):
     @cached_property
     def caster(self) -> RayCaster:
         return RayCaster(self.plan.structure, self.plan.resolution_m, self.device)
-
-    def prior_at(self, xy: np.ndarray) -> np.ndarray:
-        return np.where(self.plan.sample(self._open_floor, xy), 1, _CRAMPED_PRIOR)
 
     def reaches(self, pose_in_map: Pose) -> bool:
         x, y, _ = self.plan.plan_in_map.inverse() @ pose_in_map

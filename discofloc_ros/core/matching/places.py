@@ -9,7 +9,8 @@ import torch
 
 from discofloc_ros.core.device import upload
 from discofloc_ros.core.geometry.pose import Pose
-from discofloc_ros.core.matching.grid import BLOCK_CELLS, Grid
+from discofloc_ros.core.matching.cells import BLOCK_CELLS
+from discofloc_ros.core.matching.grid import Grid
 
 # A block is 0.36 m². The counts are fixed, so that no shape depends on what a device computes.
 REFINED_WHILE_SEARCHING, REFINED_WHILE_TRACKING = 1500, 150

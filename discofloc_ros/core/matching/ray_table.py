@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import torch
 
 from discofloc_ros.core.geometry import range_bins
-from discofloc_ros.core.matching.grid import HEADINGS, Grid
+from discofloc_ros.core.matching.cells import DIRECTION_STEP, DIRECTIONS
+from discofloc_ros.core.matching.grid import Grid
 
-DIRECTIONS = 2 * HEADINGS
-DIRECTION_STEP = math.tau / DIRECTIONS
 # As many as a CPU's cache holds; a GPU needs more to be busy.
 _CELLS_PER_CAST, _CELLS_PER_CAST_ON_A_GPU = 1000, 20_000
 

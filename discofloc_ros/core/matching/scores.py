@@ -10,9 +10,9 @@ from torch.nn import functional
 
 from discofloc_ros.core.device import upload
 from discofloc_ros.core.geometry import range_bins
-from discofloc_ros.core.matching.grid import HEADINGS
+from discofloc_ros.core.matching.cells import DIRECTION_STEP, DIRECTIONS, HEADINGS
 from discofloc_ros.core.matching.places import Places
-from discofloc_ros.core.matching.ray_table import DIRECTION_STEP, DIRECTIONS, RayTable
+from discofloc_ros.core.matching.ray_table import RayTable
 from discofloc_ros.core.matching.rays import USUAL_RANGES, Rays
 
 _CELLS_PER_LOOK_UP, _CELLS_PER_LOOK_UP_ON_A_GPU = 4000, 100_000

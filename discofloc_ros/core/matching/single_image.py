@@ -14,8 +14,8 @@ from torch.nn import functional
 from discofloc_ros.core.constants import FITTED, Constants
 from discofloc_ros.core.device import upload
 from discofloc_ros.core.geometry import range_bins
-from discofloc_ros.core.matching.grid import HEADINGS
-from discofloc_ros.core.matching.ray_table import DIRECTIONS, RayTable
+from discofloc_ros.core.matching.cells import DIRECTIONS, HEADINGS
+from discofloc_ros.core.matching.ray_table import RayTable
 from discofloc_ros.core.matching.rays import fuse, up_to_scale
 from discofloc_ros.core.matching.scores import CELL_BLUR, direction_scores
 from discofloc_ros.core.matching.search import Match, search

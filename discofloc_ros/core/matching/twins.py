@@ -11,8 +11,8 @@ from scipy import fft
 from discofloc_ros.core.device import upload
 from discofloc_ros.core.geometry import range_bins
 from discofloc_ros.core.geometry.pose import NEAR_M, NEAR_RAD, Pose, wrap
-from discofloc_ros.core.matching.grid import CELL_M
-from discofloc_ros.core.matching.ray_table import DIRECTION_STEP, DIRECTIONS, RayTable
+from discofloc_ros.core.matching.cells import CELL_M, DIRECTION_STEP, DIRECTIONS
+from discofloc_ros.core.matching.ray_table import RayTable
 
 _RANGES_M = np.exp(range_bins.LOG_CENTRES).astype(np.float32)
 _CELLS_COMPARED, _CELLS_AT_ONCE = 1500, 20_000

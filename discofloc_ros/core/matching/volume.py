@@ -11,7 +11,8 @@ import torch
 
 from discofloc_ros.core.device import upload
 from discofloc_ros.core.geometry.pose import Pose, UncertainPose, wrap
-from discofloc_ros.core.matching.grid import CELL_M, HEADING_STEP, HEADINGS, Grid
+from discofloc_ros.core.matching.cells import CELL_M, HEADING_STEP, HEADINGS
+from discofloc_ros.core.matching.grid import Grid
 from discofloc_ros.core.matching.places import Places, shared_out
 
 MODE_RADIUS_M, MODE_ANGLE = 0.6, math.radians(30)

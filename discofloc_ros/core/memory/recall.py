@@ -15,7 +15,7 @@ import torch
 from discofloc_ros.core.constants import RecallRules
 from discofloc_ros.core.device import upload
 from discofloc_ros.core.geometry.pose import Pose, UncertainPose, wrap
-from discofloc_ros.core.matching.grid import CELL_M, HEADING_STEP
+from discofloc_ros.core.matching.cells import CELL_M, HEADING_STEP
 from discofloc_ros.core.matching.ray_table import RayTable
 from discofloc_ros.core.matching.twins import Twins
 from discofloc_ros.core.matching.volume import Volume

@@ -12,6 +12,7 @@ from discofloc_ros.core.perception.prediction import Prediction
 
 # In a tight turn only the corners that err towards the camera seem known, which would bias it.
 _FEWEST_FOR_SCALE, _SHARP_SIGMA = 12, 0.1
+_NEAREST_M = 0.3
 
 
 def log_scale_of(prediction: Prediction, parallax: Parallax) -> float | None:
@@ -26,13 +27,32 @@ def log_scale_of(prediction: Prediction, parallax: Parallax) -> float | None:
 class Landmarks:
     """`camera` is the pose from which they were seen, at `stamp_s`."""
 
-    def __init__(
-        self, tracks: Tracks, prediction: Prediction, log_scale: float, stamp_s: float
-    ) -> None:
+    def __init__(self, tracks: Tracks, depth_m: np.ndarray, stamp_s: float) -> None:
+        """`depth_m` (tracks,) is NaN for a corner that is no landmark."""
         self.camera: Pose = tracks.keyframes[-1]
-        self.stamp_s, self._ids, self._tangents = stamp_s, tracks.ids, tracks.history[:, -1]
-        rays = np.c_[self._tangents, np.ones(len(self._ids))]
-        self._depth_m = np.exp(prediction.view.sample(prediction.log_depth, rays) + log_scale)
+        self.stamp_s, known = stamp_s, np.isfinite(depth_m)
+        self._ids, self._tangents = tracks.ids[known], tracks.history[known, -1]
+        self._depth_m = depth_m[known]
+
+    @classmethod
+    def predicted(
+        cls, tracks: Tracks, prediction: Prediction, log_scale: float, stamp_s: float
+    ) -> Landmarks:
+        rays = np.c_[tracks.history[:, -1], np.ones(len(tracks.ids))]
+        log_depth = prediction.view.sample(prediction.log_depth, rays)
+        return cls(tracks, np.exp(log_depth + log_scale), stamp_s)
+
+    def count_among(self, tracks: Tracks) -> int:
+        return int(np.isin(self._ids, tracks.ids).sum())
+
+    def carried(self, tracks: Tracks, stamp_s: float) -> Landmarks:
+        """Those that are still tracked, as seen from the newest keyframe."""
+        _, ours, theirs = np.intersect1d(self._ids, tracks.ids, return_indices=True)
+        floor_xy = self._depth_m[ours, None] * np.c_[np.ones(len(ours)), -self._tangents[ours, 0]]
+        ahead_m = (tracks.keyframes[-1].inverse() @ self.camera).apply(floor_xy)[:, 0]
+        depth_m = np.full(len(tracks.ids), np.nan)
+        depth_m[theirs] = np.where(ahead_m > _NEAREST_M, ahead_m, np.nan)
+        return Landmarks(tracks, depth_m, stamp_s)
 
     def matches(self, tracks: Tracks, flow: Flow) -> Matches:
         _, ours, theirs = np.intersect1d(self._ids, tracks.ids[flow.kept], return_indices=True)

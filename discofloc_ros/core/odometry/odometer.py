@@ -26,7 +26,7 @@ from discofloc_ros.core.trouble import Trouble
 _UNSEEN_M_PER_S, _UNSEEN_RAD_PER_S = 0.4, 0.4
 # Nothing checks the wheels while the camera is blind.
 _BLIND_DRIFT, _BLIND_DRIFT_RAD_PER_M, _BRIEFLY_M = 0.15, 0.06, 0.3
-_CORNERS_IN_RESERVE = 40
+_CORNERS_IN_RESERVE, _LANDMARKS_TO_CARRY = 40, 40
 # A view with so few of the corners, and so little likeness, is another scene. After a longer
 # step, or from a bare wall, it has changed of itself.
 _LOST_SHARE, _LOST_LIKENESS, _LOST_LIKENESS_AT_REST = 0.12, 0.55, 0.85
@@ -118,8 +118,26 @@ class Odometer:
         if self._stamps.is_harmful:
             self.trouble = Trouble.MISTIMED
 
+    @property
+    def is_calm(self) -> bool:
+        """Whether nothing has been amiss since the last update, nor is now."""
+        is_troubled = self.trouble or self.flawed or self.wants_update or self._wheels.is_suspect
+        return not (is_troubled or self._verdict.step or self.doubt != Doubt())
+
+    @property
+    def can_spare_the_network(self) -> bool:
+        """Whether the wheels can be checked after the next update without new depths."""
+        if not (self.is_calm and self._checking):
+            return self.is_calm
+        if self._landmarks is None or self._verdict.seen is None or self._held:
+            return False
+        return self._landmarks.count_among(self._tracks) >= _LANDMARKS_TO_CARRY
+
     def update(self, prediction: Prediction | None, since: Pose | None) -> Parallax:
-        """Makes the newest image a keyframe, and the one that later steps are seen from."""
+        """Makes the newest image a keyframe, and the one that later steps are seen from.
+
+        Without a `prediction`, the old landmarks are carried over.
+        """
         self._doubt, self.wants_update = Doubt(), False
         if self.flawed or self._frame is None or self._image is None:
             return Parallax()
@@ -131,7 +149,10 @@ class Odometer:
             self._stamps.note_seen(self._landmarks.stamp_s, stamp_s, self._verdict.seen)
         if prediction and self._checking:
             log_scale = self._wheels.learnt_scale(log_scale_of(prediction, parallax))
-            self._landmarks = Landmarks(self._tracks, prediction, log_scale, stamp_s)
+            self._landmarks = Landmarks.predicted(self._tracks, prediction, log_scale, stamp_s)
+        elif self._landmarks:
+            self._landmarks = self._landmarks.carried(self._tracks, stamp_s)
+        if self._landmarks:
             self._verdict = Verdict(Pose())
         return parallax
 

@@ -22,6 +22,7 @@ class Adapters(nn.Module):
         )
 
     def changes(self) -> list[torch.Tensor]:
-        """What to add to each matrix of the first layer, then of the second, and so on."""
+        """What to add to each matrix of each layer in turn. Query, key and value are one."""
         by_matrix = [(_GAIN * up) @ down for up, down in zip(self.up, self.down, strict=True)]
-        return [change for layer in zip(*by_matrix, strict=True) for change in layer]
+        layers = zip(*by_matrix, strict=True)
+        return [change for layer in layers for change in (torch.cat(layer[:3]), *layer[3:])]

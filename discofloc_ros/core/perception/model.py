@@ -15,6 +15,7 @@ from discofloc_ros.core.perception.adapters import Adapters
 from discofloc_ros.core.perception.backbone import Backbone
 from discofloc_ros.core.perception.cuda_graph import Graphed, Pure
 from discofloc_ros.core.perception.embedding import CropEncoder, ImageEncoder
+from discofloc_ros.core.perception.int8 import runs_int8
 from discofloc_ros.core.perception.model_config import ModelConfig
 from discofloc_ros.core.perception.place_embedding import PlaceEmbedding
 from discofloc_ros.core.perception.prediction import Prediction, network_input
@@ -68,6 +69,17 @@ class ImageNetwork(nn.Module):
 
     def forward(self, pixels: torch.Tensor, extent: torch.Tensor) -> tuple[torch.Tensor, ...]:
         return self.heads(self.backbone(pixels), extent)
+
+
+def backbone_for(
+    config: ModelConfig, heads: Heads, name: str, device: torch.device, in_floats: bool = False
+) -> Backbone:
+    """As these heads know it. An int8 model computes in bytes where it can, unless `in_floats`."""
+    backbone = Backbone(name, config.backbone_layers, config.view_size)
+    backbone.merge(heads.adapters)
+    if config.int8:
+        backbone.round_to_int8(computing=device.type == "cpu" and runs_int8() and not in_floats)
+    return backbone
 
 
 class Model:

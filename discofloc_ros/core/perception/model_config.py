@@ -6,9 +6,8 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from discofloc_ros.core.perception.backbone import PATCH_PX
-
 FORMAT_VERSION = 2
+PATCH_PX = 14
 
 
 class ModelConfig(BaseModel):
@@ -21,6 +20,7 @@ class ModelConfig(BaseModel):
     backbone_layers: tuple[int, ...] = Field((6, 9, 12), min_length=1, max_length=24)
     layer_channels: int = Field(384, ge=1, le=2048)
     adapter_rank: int = Field(0, ge=0, le=256, description="0 leaves the backbone as it is")
+    int8: bool = Field(False, description="The heads learnt from a backbone rounded to bytes")
     view_width: int = Field(280, gt=0, le=1400, multiple_of=PATCH_PX)
     view_height: int = Field(210, gt=0, le=1400, multiple_of=PATCH_PX)
     head: Literal["geometric", "paper"] = "geometric"
@@ -48,7 +48,7 @@ class ModelConfig(BaseModel):
 
 PRESETS = {
     # The CLS token tells buildings apart, which lets a contrastive model learn them by heart.
-    "default": ModelConfig(cls_query=False),
+    "default": ModelConfig(int8=True, cls_query=False),
     "adapters": ModelConfig(
         adapter_rank=32, view_width=224, view_height=168, head_channels=192, cls_query=False
     ),

@@ -83,7 +83,7 @@ class GeometricHead(nn.Module):
         """`tokens` is (batch, 1 + patches, channels); `extent` is (batch, 4), see `View.extent`."""
         patches = self.norm(self.reduce(tokens)[:, 1:] + 0.5 * self.summary(tokens[:, :1]))
         patches = self.patches(patches + self.geometry(self._patch_geometry(extent)))
-        dense = self.dense(patches).transpose(1, 2).unflatten(2, self._grid)
+        dense = self.dense(patches).float().transpose(1, 2).unflatten(2, self._grid)
         dense = functional.pixel_shuffle(dense, 2)
         log_depth, on_map, emphasis = dense.split((1, MAP_KINDS, _COMPONENTS), 1)
         emphasis = emphasis + log_depth * self._leanings[:, None, None]
@@ -93,15 +93,16 @@ class GeometricHead(nn.Module):
 
         rays = self.columns(patches) + self.ray_position + self.guesses(guesses).transpose(1, 2)
         rays = self.rays(rays, patches)
-        mixture = self.mixture(rays).unflatten(2, (MAP_KINDS, 3, _COMPONENTS)).transpose(1, 2)
-        weight, offset, log_width = mixture.unbind(3)
+        mixture = self.mixture(rays).float().unflatten(2, (MAP_KINDS, 3, _COMPONENTS))
+        weight, offset, log_width = mixture.transpose(1, 2).unbind(3)
         probability = self.logistics(
             weight.softmax(3),
             1 + guesses.transpose(1, 2)[:, None] + 0.3 * offset,
             0.008 + 0.1 * log_width.clamp(max=3).exp(),
         )
-        scale_sigma = 0.03 + 0.15 * self.scale_spread(patches.mean(1))[:, 0].clamp(max=3).exp()
-        outer, features = self.outer(rays)[..., 0], torch.cat([patches, rays], 1)
+        log_spread = self.scale_spread(patches.mean(1))[:, 0].float()
+        scale_sigma = 0.03 + 0.15 * log_spread.clamp(max=3).exp()
+        outer, features = self.outer(rays)[..., 0].float(), torch.cat([patches, rays], 1)
         return RayOutput(probability, scale_sigma, log_depth[:, 0] + 1, on_map, outer, features)
 
     def _patch_geometry(self, extent: torch.Tensor) -> torch.Tensor:

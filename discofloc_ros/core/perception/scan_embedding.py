@@ -20,7 +20,7 @@ from discofloc_ros.core.perception.rrp import RAYS
 SCAN_DIRECTIONS, SCAN_CHANNELS = 72, 8
 # From straight behind, clockwise: the middle ones run from left to right, as an image does.
 SCAN_ANGLES = math.pi - math.tau / SCAN_DIRECTIONS * torch.arange(SCAN_DIRECTIONS)
-_AHEAD = slice(25, 48)
+AHEAD = slice(25, 48)
 _PER_DIRECTION, _PER_PLACE, _WIDTH = 24, 48, 48
 
 
@@ -35,7 +35,7 @@ class ScanImageEncoder(nn.Module):
         self.rays = nn.Sequential(
             nn.Dropout(0.1), nn.Linear(width, width), nn.GELU(), nn.Linear(width, _PER_DIRECTION)
         )
-        keep(self, _tangents=SCAN_ANGLES[_AHEAD].tan(), _columns=torch.arange(RAYS).float())
+        keep(self, _tangents=SCAN_ANGLES[AHEAD].tan(), _columns=torch.arange(RAYS).float())
 
     def forward(
         self, cls_token: torch.Tensor, features: torch.Tensor, extent: torch.Tensor
@@ -67,7 +67,7 @@ class ScanEncoder(nn.Module):
         for level, block in enumerate(self.blocks):
             ring = ring + block(_with_neighbours(functional.gelu(ring), 2**level))
         place = self.place(functional.gelu(ring).unflatten(1, (8, -1)).mean(2).flatten(1))
-        directions = self.directions(ring[:, _AHEAD] + place[:, None, _PER_PLACE:])
+        directions = self.directions(ring[:, AHEAD] + place[:, None, _PER_PLACE:])
         return torch.cat([directions.flatten(1), place[:, :_PER_PLACE]], 1)
 
 

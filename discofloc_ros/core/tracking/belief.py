@@ -15,14 +15,8 @@ import torch
 from discofloc_ros.core.constants import FITTED, MotionModel
 from discofloc_ros.core.device import upload
 from discofloc_ros.core.geometry.pose import Pose, UncertainPose, wrap
-from discofloc_ros.core.matching.grid import (
-    BLOCK_CELLS,
-    CELL_M,
-    HEADING_STEP,
-    HEADINGS,
-    Grid,
-    Lattice,
-)
+from discofloc_ros.core.matching.cells import BLOCK_CELLS, CELL_M, HEADING_STEP, HEADINGS
+from discofloc_ros.core.matching.grid import Grid, Lattice
 from discofloc_ros.core.matching.places import (
     REFINED_WHILE_SEARCHING,
     REFINED_WHILE_TRACKING,

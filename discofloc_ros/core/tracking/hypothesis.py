@@ -138,7 +138,7 @@ class Hypothesis:
         root = np.linalg.cholesky(self.covariance + 1e-10 * np.eye(4))
         states = _standard_samples() @ root.T + (*self.pose, self.log_scale)
         scores = match_poses(table, rays, states[:, :3], states[:, 3]).cpu().double().numpy()
-        prior = table.grid.prior_at(states[:, :2]) ** min(weight, 1)
+        prior = table.grid.cells.prior_at(states[:, :2]) ** min(weight, 1)
         power = weight * self.constants.evidence.rays_near_the_pose
         weights = prior * np.exp(power * (scores - scores.max()))
         weights /= weights.sum()

@@ -41,9 +41,14 @@ class Capture:
     number: int = 0
     has_odometry: bool = True
 
+    @property
+    def place(self) -> tuple[float, Pose, Mount]:
+        """The stamp in seconds, odometry and the mount."""
+        return stamp_ns(self.message) / NS_PER_S, self.base_in_odom, self.mount
+
     def frame(self) -> Frame:
-        image, stamp_s = decode_image(self.message), stamp_ns(self.message) / NS_PER_S
-        return Frame(image, self.camera, self.mount, self.base_in_odom, stamp_s)
+        stamp_s, base_in_odom, mount = self.place
+        return Frame(decode_image(self.message), self.camera, mount, base_in_odom, stamp_s)
 
 
 class Advice(NamedTuple):

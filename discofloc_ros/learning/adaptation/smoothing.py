@@ -55,7 +55,7 @@ def given(
             pose = (
                 table.grid.plan.plan_in_map.inverse()
                 @ base_in_map[keyframe.number]
-                @ keyframe.camera_in_base
+                @ keyframe.measurement.camera_in_base
             )
             there = Hypothesis.starting_at(UncertainPose(pose, _GIVEN_COVARIANCE))
             ratio = there.after(

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +15,8 @@ from discofloc_ros.core.frame import Frame
 from discofloc_ros.core.geometry.pose import Pose
 from discofloc_ros.core.localizer import Localizer
 from discofloc_ros.core.matching.ray_table import RayTable
+from discofloc_ros.core.measurement import Measurement
+from discofloc_ros.core.memory.memory import Memory
 from discofloc_ros.core.odometry.parallax import Parallax
 from discofloc_ros.core.perception.model import Model
 from discofloc_ros.core.perception.prediction import Prediction, network_input
@@ -29,10 +31,13 @@ MAX_PICTURES = 1400
 
 
 class Keyframe(NamedTuple):
-    """An update without its volumes. `continues` is false where the localizer began afresh."""
+    """An update without its volumes, and without what the networks said.
+
+    `continues` is false where the localizer began afresh.
+    """
 
     number: int
-    camera_in_base: Pose
+    measurement: Measurement
     localized: bool
     continues: bool
     filtered: Filtered
@@ -40,8 +45,10 @@ class Keyframe(NamedTuple):
     @classmethod
     def of(cls, number: int, update: Update) -> Keyframe:
         assert update.filtered is not None
+        assert update.measurement.depths is not None
+        depths = replace(update.measurement.depths, prediction=None, corners=None)
         flags = update.localized, update.continues
-        return cls(number, update.measurement.camera_in_base, *flags, update.filtered)
+        return cls(number, replace(update.measurement, depths=depths), *flags, update.filtered)
 
 
 class Picture(NamedTuple):
@@ -81,10 +88,17 @@ class _KeepsTokens:
 
 
 def survey(
-    table: RayTable, model: Model, settings: Settings, shots: Iterable[Shot], start: Pose | None
+    table: RayTable,
+    model: Model,
+    settings: Settings,
+    shots: Iterable[Shot],
+    start: Pose | None,
+    memory: Memory | None = None,
 ) -> Survey:
     predictor, drive, stride = _KeepsTokens(model), Survey(), 1
-    localizer = Localizer(table, predictor, settings)
+    localizer = Localizer(
+        table, predictor, settings.model_copy(update={"rest_when_sure": False}), memory
+    )
     localizer.reset(start)
     for number, _, frame, _ in shots:
         localizer.process(frame)

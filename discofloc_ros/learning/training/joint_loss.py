@@ -1,67 +1,88 @@
-"""Trains the backbone's adapters and all the heads at once, from images."""
+"""Trains the RRP and the contrastive model at once, from stored tokens or from images."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
 import torch
 from torch.nn import functional
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
-from discofloc_ros.core.device import upload
+from discofloc_ros.core.device import fastest_precision, has_bfloat16, upload
 from discofloc_ros.core.matching.crops import mirrored_scans
 from discofloc_ros.core.perception.backbone import Backbone
 from discofloc_ros.core.perception.model import Heads
 from discofloc_ros.learning.training import columns
 from discofloc_ros.learning.training.augmentation import augmented
+from discofloc_ros.learning.training.dataset import Views
 from discofloc_ros.learning.training.labels import Labels
-from discofloc_ros.learning.training.ray_losses import likelihood_loss, with_channels_dropped
+from discofloc_ros.learning.training.look_alikes import ScanBank
+from discofloc_ros.learning.training.ray_losses import channel_mask, likelihood_loss
 from discofloc_ros.learning.training.work_folder import read_labels, read_tensor
 
-_NEGATIVES_PER_VIEW, _CONTRAST_WEIGHT = 12, 0.25
+_CONTRAST_WEIGHT, _ON_A_LASER_MAP = 0.3, 1 / 3
 # Real doors and desks are not the generator's size, and the sigma of the scale must allow for that.
-_WORLD_SCALE_SIGMA = 0.06
+_WORLD_SCALE_SIGMA = 0.04
 
 
-class EndToEndLoss:
-    """The RRP's loss, and InfoNCE against the scans of other views.
+class JointLoss:
+    """The RRP's loss, and InfoNCE against other buildings' scans that fit the predicted rays.
 
-    The second makes the features keep what tells places apart, such as windows and doors, and
-    gives the contrastive model its start.
+    The second makes the features keep what the rays miss, such as windows and doors, and gives
+    the contrastive model its start.
     """
 
     def __init__(
-        self, heads: Heads, backbone: Backbone, files: Sequence[Path], device: torch.device
+        self, heads: Heads, source: Views | Backbone, files: Sequence[Path], device: torch.device
     ) -> None:
-        self._heads, self._backbone, self._device = heads, backbone, device
+        """The tokens are the stored ones of these files, or a backbone's through its adapters."""
+        self._heads, self._source, self._device = heads, source, device
         self._images = [image for file in files for image in read_tensor(file, "image")]
         self._labels = columns.joined([read_labels(file) for file in files])
-        self._scans = torch.cat([read_tensor(file, "scans") for file in files]).to(device)
-        self._in_bfloat16 = device.type == "cuda" and torch.cuda.get_device_capability()[0] >= 8
+        self._bank = ScanBank(torch.cat([read_tensor(file, "scans") for file in files]), device)
+
+    def __len__(self) -> int:
+        return len(self._images)
 
     def __call__(self, batch: torch.Tensor) -> torch.Tensor:
-        heads, (images, labels, scans) = self._heads, self._examples(batch)
-        with torch.autocast(self._device.type, torch.bfloat16, self._in_bfloat16):
-            tokens = self._backbone.through(heads.adapters, images)
-        rays = heads.rrp(with_channels_dropped(tokens), labels.extent)
-        queries = heads.image_encoder(tokens[:, 0], rays.features, labels.extent)
-        logits = queries @ heads.crop_encoder(scans).T
-        contrast = functional.cross_entropy(logits, torch.arange(len(batch), device=self._device))
+        heads, device = self._heads, self._device
+        labels = columns.rows(self._labels, batch, device)
+        kind = int(torch.rand(()) < _ON_A_LASER_MAP)
+        own = self._bank.of(batch, kind)
+        log_scale = _WORLD_SCALE_SIGMA * torch.randn(len(batch), device=device)
+        own[:, 0] += log_scale[:, None]
+        labels = labels.scaled(log_scale.exp())
+        with fastest_precision(device), _fastest_attention(device):
+            tokens = self._tokens(batch, labels, own)
+            rays = heads.rrp(tokens, labels.extent)
+            queries = heads.image_encoder(tokens[:, 0], rays.features, labels.extent)
+        others = self._bank.look_alikes(rays.depth_probability[:, kind], labels.extent, kind)
+        scans = torch.cat([own[:, None], others], 1)
+        with fastest_precision(device):
+            places = heads.crop_encoder(scans.flatten(0, 1)).unflatten(0, scans.shape[:2])
+        logits = (places.float() @ queries.float()[..., None])[..., 0]
+        contrast = -functional.log_softmax(logits, 1)[:, 0].mean()
         return likelihood_loss(rays, labels) + _CONTRAST_WEIGHT * contrast
 
-    def _examples(self, batch: torch.Tensor) -> tuple[torch.Tensor, Labels, torch.Tensor]:
-        """Every other view is mirrored. The views' own scans come first, then the negatives."""
-        device = self._device
-        images = upload(torch.stack([self._images[view] for view in batch.tolist()]), device)
-        labels = columns.rows(self._labels, batch, device)
-        others = torch.randint(len(self._scans), (_NEGATIVES_PER_VIEW * len(batch),))
-        views = torch.cat([batch, others])
-        on_laser_map = (torch.rand(len(views)) < 1 / 3) * (self._scans.shape[1] - 1)
-        scans = self._scans[upload(views, device), upload(on_laser_map, device)].float()
-
+    def _tokens(self, batch: torch.Tensor, labels: Labels, scans: torch.Tensor) -> torch.Tensor:
+        """Of images, every other one is mirrored, and so in place are its labels and its scan."""
+        if isinstance(self._source, Views):
+            levels, steps = (upload(part, self._device) for part in self._source.tokens(batch))
+            dtype = torch.bfloat16 if has_bfloat16(self._device) else torch.float32
+            return levels.to(dtype).mul_((steps * channel_mask(steps)).to(dtype))
+        images = upload(torch.stack([self._images[view] for view in batch.tolist()]), self._device)
         images[::2], scans[::2] = images[::2].flip(2), mirrored_scans(scans[::2])
         for column, mirrored in zip(labels, labels.mirrored(), strict=True):
             column[::2] = mirrored[::2]
-        log_scale = _WORLD_SCALE_SIGMA * torch.randn(len(scans), device=device)
-        scans[:, 0] += log_scale[:, None]
-        return augmented(images), labels.scaled(log_scale[: len(batch)].exp()), scans
+        tokens = self._source.through(self._heads.adapters, augmented(images))
+        return tokens * channel_mask(tokens)
+
+
+def _fastest_attention(device: torch.device) -> AbstractContextManager[object]:
+    """In bfloat16 on a CPU, plain products beat torch's fused kernel."""
+    if device.type != "cpu" or not has_bfloat16(device):
+        return nullcontext()
+    torch.backends.cuda.allow_fp16_bf16_reduction_math_sdp(True)  # It governs the CPU too.
+    return sdpa_kernel(SDPBackend.MATH)

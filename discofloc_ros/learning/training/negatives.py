@@ -9,7 +9,8 @@ import torch
 from pydantic import BaseModel, ConfigDict, Field
 
 from discofloc_ros.core.geometry.pose import wrap
-from discofloc_ros.core.matching.grid import HEADING_STEP, HEADINGS, Grid
+from discofloc_ros.core.matching.cells import HEADING_STEP, HEADINGS
+from discofloc_ros.core.matching.grid import Grid
 from discofloc_ros.core.matching.volume import MODE_ANGLE, Volume
 
 NEGATIVE_DISTANCE_M = 1.5, 3.0

@@ -24,13 +24,15 @@ def ray_loss(
     if isinstance(head, PaperHead):
         depth_m = head(tokens.unpacked(device), labels.extent).log_depth[:, 0].exp()
         return paper_loss(depth_m, labels.ray_depth_m[:, 0].clamp(max=depth_bins.MAX_M))
-    unpacked = with_channels_dropped(tokens.unpacked(device), head.training)
-    return likelihood_loss(head(unpacked, labels.extent), labels)
+    unpacked = tokens.unpacked(device)
+    return likelihood_loss(
+        head(unpacked * channel_mask(unpacked, head.training), labels.extent), labels
+    )
 
 
-def with_channels_dropped(tokens: torch.Tensor, training: bool = True) -> torch.Tensor:
+def channel_mask(tokens: torch.Tensor, training: bool = True) -> torch.Tensor:
     """Photographs excite other channels than renderings do, so a head must not depend on few."""
-    return tokens * functional.dropout(torch.ones_like(tokens[:, :1]), _CHANNEL_DROPOUT, training)
+    return functional.dropout(torch.ones_like(tokens[:, :1]), _CHANNEL_DROPOUT, training)
 
 
 def paper_loss(depth_m: torch.Tensor, true_m: torch.Tensor) -> torch.Tensor:

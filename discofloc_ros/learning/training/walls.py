@@ -12,10 +12,11 @@ import numpy as np
 import torch
 from torch.nn import functional
 
+from discofloc_ros.core.device import CPU, fastest_precision
 from discofloc_ros.io.model_folder import write_weights
 from discofloc_ros.learning.generated_drawings.examples import example
 from discofloc_ros.learning.training.loop import Schedule, fit
-from discofloc_ros.learning.wall_finder import WallFinder, fastest_precision
+from discofloc_ros.learning.wall_finder import WallFinder
 
 _BATCH, _RATE = 8, 4e-3
 # A blocked door, or a missing window, partition or pillar, is worse than its few pixels say.
@@ -32,7 +33,7 @@ def train(work: Path, out: Path, drawings: int = 3500, epochs: int = 28) -> None
         rng = np.random.default_rng(torch.initial_seed())
         examples = zip(*(example(number, rng) for number in batch.tolist()), strict=True)
         ink, layers = (torch.from_numpy(np.stack(column)) for column in examples)
-        with fastest_precision():
+        with fastest_precision(CPU):
             logits = finder(ink)
         return _loss(logits.float(), *layers.unbind(1))
 

@@ -103,7 +103,7 @@ def read_scene(file: Path, tokens: PackedTokens) -> Scene:
 
 
 def tokens_name(config: ModelConfig) -> str:
-    return name_for("tokens", config.backbone, config.backbone_layers)
+    return name_for("tokens", config.backbone, config.backbone_layers, config.int8)
 
 
 def store_tokens(files: Sequence[Path], model: Model) -> None:

@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
+from discofloc_ros.core.geometry.distances import distance_to
 from discofloc_ros.core.geometry.floor_plan import OCCUPIED, UNKNOWN, FloorPlan
-from discofloc_ros.core.geometry.ray_casting import distance_to
 from discofloc_ros.learning.world import polygon
 from discofloc_ros.learning.world.catalog import Catalog
 from discofloc_ros.learning.world.furnishing import Furnisher

@@ -56,8 +56,10 @@ def run(arguments: argparse.Namespace) -> None:
         for shot, estimate in replay(localizer, recording, numbers):
             estimates.append(estimate)
             picture.note(estimate)
+            if localizer.update and not localizer.update.rested:
+                seen = shot.frame, localizer.update
             if shot.number in (_WHILE_SEARCHING, numbers[-1]):
-                moments.append(visuals.moment(shot.frame, localizer.last, picture))
+                moments.append(visuals.moment(*seen, picture))
         plot(np.vstack(moments))
 
     errors_m = np.array([e.base_in_map.pose.distance_to(truth[n]) for n, e in enumerate(estimates)])

@@ -21,7 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     settings = ModelSettings(model=arguments.model, backbone=arguments.backbone, device="cpu")
     with creating(arguments.out) as folder:
-        model = read_model(settings)
+        model = read_model(settings, in_floats=True)
         write_model(folder, model.config, model.heads, read_card(settings))
         export(model, folder)
     print(f"The model is in {arguments.out}. Named in model:= or --model, it runs on ONNX Runtime.")

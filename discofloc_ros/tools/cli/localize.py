@@ -89,13 +89,13 @@ def run(arguments: argparse.Namespace) -> None:
             writer.write(shot, estimate.base_in_map, estimate.localized)
             for picture in filter(None, (plotted, filmed)):
                 picture.note(estimate)
-            if film and filmed and localizer.update:
+            if film and filmed and localizer.update and not localizer.update.rested:
                 frame = shot.frame if single else localizer.frame
                 film(visuals.moment(frame, localizer.update, filmed))
         writer.finish()
         if plot and plotted:
             image = plotted.showing(
-                localizer.last.dafpm, "last image's DAFPM", estimate.base_in_map
+                localizer.last_seen.dafpm, "last image's DAFPM", estimate.base_in_map
             )
             plot(image)
     if not single:

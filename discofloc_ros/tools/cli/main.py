@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import importlib
 import io
 import logging
 import re
@@ -13,6 +12,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from discofloc_ros.core.errors import InputError, missing_package
+from discofloc_ros.core.importing import import_for_good
 
 # Each is a module of this folder with `add_arguments` and `run`, imported only when it is used.
 COMMANDS = {
@@ -43,7 +43,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         for name, summary in COMMANDS.items():
             command = commands.add_parser(name, help=summary, description=summary)
             if name in argv[:1]:
-                module = importlib.import_module(f"discofloc_ros.tools.cli.{name}")
+                module = import_for_good(f"discofloc_ros.tools.cli.{name}")
                 module.add_arguments(command)
         arguments = parser.parse_args(_with_joined_negatives(argv))
         with _unwinding_when_terminated():

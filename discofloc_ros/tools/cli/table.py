@@ -8,7 +8,8 @@ from pathlib import Path
 from discofloc_ros.core.matching.ray_table import RayTable
 from discofloc_ros.core.settings import ModelSettings, ThreadSettings
 from discofloc_ros.io.atomic import replacing
-from discofloc_ros.io.table_file import is_table, table_path, table_to_bytes
+from discofloc_ros.io.table_file import table_to_bytes
+from discofloc_ros.io.table_format import is_table, table_path
 from discofloc_ros.tools.cli import options, outputs
 
 

@@ -7,7 +7,7 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from discofloc_ros.core.geometry.ray_casting import distance_to
+from discofloc_ros.core.geometry.distances import distance_to
 from discofloc_ros.learning.wall_finder import WALLS_M
 
 CELL_M2 = WALLS_M**2

@@ -52,7 +52,9 @@ class PlainTable:
 
 class Baseline:
     def __init__(self, plan: FloorPlan, backbone_name: str, device: torch.device) -> None:
-        self._backbone = Backbone(backbone_name, _PAPER.backbone_layers).to(device)
+        self._backbone = Backbone(backbone_name, _PAPER.backbone_layers, _PAPER.view_size).to(
+            device
+        )
         config = _PAPER.model_copy(update={"layer_channels": self._backbone.channels})
         self._heads, self._table = Heads(config).to(device).eval(), PlainTable(plan, device)
         self._cropper = SquareCropper(plan, config.crop_m, config.crop_px, device)

@@ -13,7 +13,8 @@ from discofloc_ros.core.frame import Frame
 from discofloc_ros.core.geometry.floor_plan import FloorPlan
 from discofloc_ros.core.geometry.pose import Pose
 from discofloc_ros.core.localizer import Localizer
-from discofloc_ros.core.matching.grid import CELL_M, HEADINGS, Grid
+from discofloc_ros.core.matching.cells import CELL_M, HEADINGS
+from discofloc_ros.core.matching.grid import Grid
 from discofloc_ros.core.matching.ray_table import RayTable
 from discofloc_ros.core.matching.scores import CELL_BLUR, match_cells
 from discofloc_ros.core.matching.search import search
