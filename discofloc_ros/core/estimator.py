@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import replace
+from functools import partial
 
 import torch
 
@@ -131,7 +132,9 @@ class Estimator:
         constants = self._constants
         with stage("matching"):
             dafpm = (
-                dafpm_alone(self.table, prediction, constants) if prediction else self._dafpm(None)
+                dafpm_alone(self.table, prediction, constants)
+                if prediction
+                else _dafpm(self.table, None, constants)
             )
         dpm_power = constants.evidence.dpm_alone * self._settings.disambiguation_weight
         belief, candidates = self._disambiguate(dafpm, prediction, dpm_power)
@@ -174,10 +177,10 @@ class Estimator:
                 moment = Moment(self._tracker.last, depths, [] if rests else self._recall.sightings)
                 self.learner.note(moment, self._tracker.trust, continues)
         self._rest.note(self._tracker, rests, self.learner is not None)
+        # No method of ours: that cycle would keep an old map's table alive until a full collection.
+        make_dafpm = partial(_dafpm, self.table, rays, self._constants)
         outcome = camera_in_plan, localized, belief, candidates, observation
-        return Update(
-            measurement, continues, *outcome, lambda: self._dafpm(rays), self._tracker.last, rests
-        )
+        return Update(measurement, continues, *outcome, make_dafpm, self._tracker.last, rests)
 
     def _propagate(
         self, tracker: Tracker, measurement: Measurement, depths: Depths | None
@@ -249,9 +252,6 @@ class Estimator:
             return None
         return match_places(self.table, belief.places, rays, belief.first_heading)
 
-    def _dafpm(self, rays: Rays | None) -> Volume:
-        return search(self.table, rays).dafpm(self._constants.evidence.rays_alone)
-
     @stage("disambiguation")
     def _disambiguate(
         self, belief: Volume, prediction: Prediction | None, power: float
@@ -262,3 +262,7 @@ class Estimator:
             belief.modes(self._settings.candidates), prediction.embedding
         )
         return candidates.fused_with(belief, power), candidates
+
+
+def _dafpm(table: RayTable, rays: Rays | None, constants: Constants) -> Volume:
+    return search(table, rays).dafpm(constants.evidence.rays_alone)

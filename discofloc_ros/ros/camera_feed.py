@@ -18,6 +18,7 @@ from discofloc_ros.core.geometry.pose import Pose
 from discofloc_ros.io.messages.optics import COMPRESSED_SUFFIX, Optics, info_topic_of
 from discofloc_ros.io.messages.pairing import Advice, Capture, Pairing
 from discofloc_ros.io.messages.transforms import MissingTransform, matrix_of, on_floor, stamp_ns
+from discofloc_ros.ros.doze import Doze
 from discofloc_ros.ros.endpoints import LATCHED, Endpoints
 from discofloc_ros.ros.node_settings import FlocSettings
 
@@ -37,7 +38,7 @@ class CameraFeed:
         has_odometry: Callable[[], bool],
     ) -> None:
         """While it `has_odometry`, each image waits for that."""
-        self._has_odometry = has_odometry
+        self._has_odometry, self.doze = has_odometry, Doze()
         self._endpoints, self._settings, self._optics = endpoints, settings, optics
         self._transforms, self._deliver = transforms, deliver
         resolve = endpoints.node.resolve_topic_name
@@ -63,12 +64,12 @@ class CameraFeed:
         self._newest_stamp_ns = 0
         if optics.needs_info:
             endpoints.subscribe(
-                CameraInfo, self._info_topic, optics.take_info, qos_profile_sensor_data
+                CameraInfo, self._info_topic, optics.take_info, qos_profile_sensor_data, self.doze
             )
         self._reconnect()
         endpoints.every(1.0, self._reconnect)
         # Waiting for a transform in a callback would keep that transform from arriving.
-        endpoints.every(0.03, self._pair)
+        self._pair_all = endpoints.until_done(0.03, self._pair)
 
     def missing(self) -> str:
         """The input that is lacking and its likely fix, if any is."""
@@ -100,7 +101,11 @@ class CameraFeed:
             for topic, kind in {self._topic: Image, compressed: CompressedImage}.items():
                 if topic not in self._subscriptions:
                     self._subscriptions[topic] = self._endpoints.subscribe(
-                        kind, topic, partial(self._on_image, topic), qos_profile_sensor_data
+                        kind,
+                        topic,
+                        partial(self._on_image, topic),
+                        qos_profile_sensor_data,
+                        self.doze,
                     )
         if self._optics.camera is None and self._latched_info is None:
             # A calibration that was sent once, before we started, reaches only a latched reader.
@@ -124,13 +129,14 @@ class CameraFeed:
             return
         self._newest_stamp_ns = stamp_ns(message)
         self._pairing.add(message)
-        self._pair()
+        self._pair_all()
 
-    def _pair(self) -> None:
+    def _pair(self) -> bool:
         self._pairing.odom_frame = self._settings.odom_frame_id if self._has_odometry() else ""
         for capture in self._pairing.complete():
             self._delivered_s = time.monotonic()
             self._deliver(capture)
+        return not self._pairing.waiting
 
     def _look_up(self, target: str, source: str, time_ns: int) -> np.ndarray:
         try:

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import partial
+from functools import wraps
 from typing import Any
 
+from rclpy.callback_groups import CallbackGroup
 from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
+from rclpy.publisher import PublisherEventCallbacks
 from rclpy.qos import DurabilityPolicy, QoSProfile
 
 from discofloc_ros.ros.log import Log
@@ -23,11 +25,18 @@ class Endpoints:
         self._closers: dict[Any, Callable[[Any], Any]] = {}
 
     def publisher(self, message_type: Any, topic: str, qos: QoSProfile | int) -> Any:
-        publisher = self.node.create_publisher(message_type, topic, qos)
+        # Ours suit every reader, and each event handler slows every turn of the executor.
+        no_events = PublisherEventCallbacks(use_default_callbacks=False)
+        publisher = self.node.create_publisher(message_type, topic, qos, event_callbacks=no_events)
         return self._kept(publisher, self.node.destroy_publisher)
 
     def subscribe(
-        self, message_type: Any, topic: str, callback: Callable[[Any], None], qos: QoSProfile | int
+        self,
+        message_type: Any,
+        topic: str,
+        callback: Callable[[Any], None],
+        qos: QoSProfile | int,
+        group: CallbackGroup | None = None,
     ) -> Any:
         name = self.node.resolve_topic_name(topic)
 
@@ -35,7 +44,9 @@ class Endpoints:
             with self.log.guard(name):
                 callback(message)
 
-        subscription = self.node.create_subscription(message_type, topic, guarded, qos)
+        subscription = self.node.create_subscription(
+            message_type, topic, guarded, qos, callback_group=group
+        )
         return self._kept(subscription, self.node.destroy_subscription)
 
     def serve(self, service_type: Any, name: str, callback: Callable[[Any], None]) -> None:
@@ -52,11 +63,29 @@ class Endpoints:
 
         self._kept(self.node.create_service(service_type, name, guarded), self.node.destroy_service)
 
-    def every(self, period_s: float, callback: Callable[[], None], steady: bool = True) -> None:
+    def every(self, period_s: float, callback: Callable[[], None], steady: bool = True) -> Any:
         """A steady timer runs on while simulated time stands still."""
         clock = Clock(clock_type=ClockType.STEADY_TIME) if steady else None
-        timer = self.node.create_timer(period_s, partial(self._tick, callback), clock=clock)
-        self._kept(timer, self.node.destroy_timer)
+
+        def guarded() -> None:
+            with self.log.guard(callback.__name__.strip("_")):
+                callback()
+
+        timer = self.node.create_timer(period_s, guarded, clock=clock)
+        return self._kept(timer, self.node.destroy_timer)
+
+    def until_done(self, period_s: float, attempt: Callable[[], bool]) -> Callable[[], None]:
+        """A function that makes the attempt, which is repeated until it says that it is done."""
+
+        @wraps(attempt)
+        def again() -> None:
+            if attempt():
+                timer.cancel()
+            elif timer.is_canceled():
+                timer.reset()
+
+        timer = self.every(period_s, again)
+        return again
 
     def drop(self, endpoint: Any) -> None:
         self._closers.pop(endpoint)(endpoint)
@@ -64,10 +93,6 @@ class Endpoints:
     def close(self) -> None:
         for endpoint in list(self._closers):
             self.drop(endpoint)
-
-    def _tick(self, callback: Callable[[], None]) -> None:
-        with self.log.guard(callback.__name__.strip("_")):
-            callback()
 
     def _kept(self, endpoint: Any, closer: Callable[[Any], Any]) -> Any:
         self._closers[endpoint] = closer

@@ -86,7 +86,7 @@ class FlocNode(ManagedNode[FlocSettings]):
         )
         self._worker.restart(None, wake=True)
         self._initial.activate(settings)
-        endpoints.every(0.1, self._pass_initial_pose)
+        self._pass_on = endpoints.until_done(0.1, self._pass_initial_pose)
 
     def stop(self) -> None:
         self._worker.restart(None)
@@ -135,11 +135,13 @@ class FlocNode(ManagedNode[FlocSettings]):
         base_in_map = conversions.initial_pose_of(message, self._given.global_frame_id)
         protect = not is_placeholder(message, self._given.global_frame_id)
         self._initial.give(Seed(base_in_map, None), stamp_ns(message), protect)
-        self._pass_initial_pose()
+        if self.is_active:
+            self._pass_on()
 
-    def _pass_initial_pose(self) -> None:
+    def _pass_initial_pose(self) -> bool:
         if self.is_active and (seed := self._initial.take(self._feed.odometry_at)):
             self._worker.restart(seed)
+        return not self._initial.is_waiting
 
     def _on_search_anew(self, _: Any) -> None:
         self._worker.restart(None)
@@ -165,8 +167,12 @@ class FlocNode(ManagedNode[FlocSettings]):
 
     def _on_capture(self, capture: Capture) -> None:
         self._pass_initial_pose()
-        self._output.note_image(stamp_ns(capture.message))
+        doze, latest = self._feed.doze, self._latest
+        self._output.note_image(stamp_ns(capture.message), is_late=doze.is_on)
         self._worker.add(capture)
+        is_calm = latest is not None and latest.estimate.trouble in (None, Trouble.SEARCHING)
+        has_wheels = capture.has_odometry and self._odom is None
+        doze.note(*capture.place[:2], is_calm and has_wheels)
 
     def _on_processed(self, result: Result) -> None:
         """On the worker's thread."""

@@ -72,6 +72,10 @@ class InitialPoses:
         self._protected_until_s = 0.0
 
     @property
+    def is_waiting(self) -> bool:
+        return self._next is not None
+
+    @property
     def is_protected(self) -> bool:
         """Whether AMCL's answer to the pose would have kept the simple commander quiet."""
         return time.monotonic() < self._protected_until_s

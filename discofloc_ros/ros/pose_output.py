@@ -20,6 +20,8 @@ from discofloc_ros.ros.stillness import Stillness, Wheels
 from discofloc_ros.ros.worker import Result
 
 _TF_PERIOD_S = 0.05
+# For this long after an image, nobody need ask the wheels.
+_FRESH_S = 0.5
 
 
 class PoseOutput:
@@ -54,9 +56,10 @@ class PoseOutput:
         self.trouble: Trouble | None = None
         endpoints.every(_TF_PERIOD_S, self._broadcast)
 
-    def note_image(self, image_stamp_ns: int) -> None:
+    def note_image(self, image_stamp_ns: int, is_late: bool) -> None:
         """TF is stamped in the sensors' time, which a replay does not share with our clock."""
-        self._sensor_lead_ns = image_stamp_ns - self._clock.now().ros_ns
+        if not is_late:
+            self._sensor_lead_ns = image_stamp_ns - self._clock.now().ros_ns
         self._unprocessed = self._unprocessed or self._clock.now()
 
     def take(self, result: Result) -> None:
@@ -112,8 +115,10 @@ class PoseOutput:
 
     def _is_stale(self) -> bool:
         """A parked robot's camera may sleep. Images that wait in vain are another matter."""
-        timeout_s, is_still = self._settings.image_timeout, self._stillness.holds()
-        since = self._unprocessed if is_still else self._processed
+        timeout_s = self._settings.image_timeout
+        if self._clock.seconds_since(self._processed) < min(_FRESH_S, timeout_s):
+            return False
+        since = self._unprocessed if self._stillness.holds() else self._processed
         return since is not None and self._clock.seconds_since(since) > timeout_s
 
     def _send(self, odom_in_map: Pose, now_ns: int) -> None:

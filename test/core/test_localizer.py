@@ -1,5 +1,7 @@
 """The filter on true rays: what fails here is not the network's fault."""
 
+import gc
+import weakref
 from dataclasses import replace
 
 import numpy as np
@@ -176,3 +178,17 @@ def test_a_mirrored_or_wrongly_scaled_map_gives_no_fix_and_is_named(drive, spoil
     estimates = [localizer.process(frame) for frame in drive.frames[:220]]
     assert not any(estimate.localized for estimate in estimates)
     assert trouble in {estimate.trouble for estimate in estimates}
+
+
+def test_a_localizer_that_is_dropped_frees_its_table_without_the_garbage_collector():
+    drive = IdealDrive(0, images=5)
+    localizer = drive.localizer(table := table_of(drive.plan))
+    for frame in drive.frames:
+        localizer.process(frame)
+    grid = weakref.ref(table.grid)
+    gc.disable()
+    try:
+        del localizer, table
+        assert grid() is None
+    finally:
+        gc.enable()

@@ -1,3 +1,4 @@
+import itertools
 import math
 import time
 from dataclasses import replace
@@ -128,3 +129,25 @@ def test_tf_stops_when_the_camera_freezes_and_diagnostics_say_why(robot, demo):
     assert_tf_is_silent(robot, lambda: robot.park_for(frozen, 0.6))
     assert "map to odom has stopped: the camera repeats one picture" in node.log
     robot.park_until(frozen, lambda: reports and "repeats" in reports[-1].status[0].message)
+
+
+def test_a_parked_robot_that_dozes_keeps_tf_fresh_and_wakes_when_it_is_carried(robot, demo):
+    counted = "from discofloc_ros.ros.doze import Doze as D\nnote = D.note\n"
+    counted += "D.note = lambda s, *a: print(f'dozing: {s.is_on}', flush=True) or note(s, *a)"
+    node, frame = robot.start("floc_node", preamble=counted), demo.frames[0]
+    robot.send_map(demo.plan)
+    robot.place(frame, demo.truth[0])
+
+    def film(shown, condition):
+        wait_for(condition, meanwhile=lambda: robot.show(shown), every_s=1 / 60)
+
+    film(frame, lambda: "dozing: True" in node.log)
+    taken, shown = node.log.count("dozing"), itertools.count()
+    film(frame, lambda: next(shown) > 60)
+    assert node.log.count("dozing") - taken < 20
+    time_ns = robot.show(frame)
+    time.sleep(0.1)
+    assert robot.base_in_map(time_ns) == pytest.approx(demo.truth[0], abs=0.2)
+
+    carried = replace(demo.frames[100], base_in_odom=frame.base_in_odom)
+    film(carried, lambda: not robot.localized and node.log.endswith("dozing: False\n"))

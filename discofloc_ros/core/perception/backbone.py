@@ -88,16 +88,8 @@ class Backbone(nn.Module):
     def round_to_int8(self, computing: bool) -> None:
         """For good. Only a CPU can be `computing` in bytes; floats then give nearly the same."""
         for block in self.blocks:
-            int8.even_out(block.norm1, block.qkv)
-            int8.even_out(block.norm2, block.widen)
-            for name in _MATRICES:
-                linear = getattr(block, name)
-                if computing:
-                    setattr(block, name, int8.Int8Linear(linear))
-                else:
-                    linear.weight.data = torch.mul(*int8.rounded(linear.weight))
-            if computing and has_bfloat16(CPU):
-                block.attend = int8.attention_in_bfloat16  # type: ignore[assignment]
+            assert isinstance(block, _Block)
+            block.round_to_int8(computing)
 
     def _adapted(self, adapters: Adapters) -> dict[str, torch.Tensor]:
         changes = adapters.changes()
@@ -118,7 +110,7 @@ class _Block(nn.Module):
         self._heads, self._gated = layout.num_attention_heads, gated
         self.norm1, self.norm2 = _norm(read, "norm1", layout), _norm(read, "norm2", layout)
         self.qkv = _linear(read, *(f"attention.attention.{m}" for m in ("query", "key", "value")))
-        self.attend = functional.scaled_dot_product_attention
+        self.attend: Callable[..., torch.Tensor] = functional.scaled_dot_product_attention
         self.attended = _linear(read, "attention.output.dense")
         self.widen = _linear(read, "mlp.weights_in" if gated else "mlp.fc1")
         self.narrow = _linear(read, "mlp.weights_out" if gated else "mlp.fc2")
@@ -127,6 +119,18 @@ class _Block(nn.Module):
             _attention_gain=read("layer_scale1.lambda1"),
             _mlp_gain=read("layer_scale2.lambda1"),
         )
+
+    def round_to_int8(self, computing: bool) -> None:
+        int8.even_out(self.norm1, self.qkv)
+        int8.even_out(self.norm2, self.widen)
+        for name in _MATRICES:
+            linear = getattr(self, name)
+            if computing:
+                setattr(self, name, int8.Int8Linear(linear))
+            else:
+                linear.weight.data = torch.mul(*int8.rounded(linear.weight))
+        if computing and has_bfloat16(CPU):
+            self.attend = int8.attention_in_bfloat16
 
     def forward(self, tokens: torch.Tensor) -> torch.Tensor:
         qkv = self.qkv(self.norm1(tokens)).unflatten(2, (3, self._heads, -1))

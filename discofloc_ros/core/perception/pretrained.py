@@ -66,7 +66,7 @@ def _fetched(name: str) -> Path:
     try:
         cached = [huggingface_hub.try_to_load_from_cache(name, file) for file in _USUAL_FILES]
         if all(isinstance(path, str) for path in cached):
-            return Path(cached[0]).parent
+            return Path(str(cached[0])).parent
         return Path(huggingface_hub.snapshot_download(name, allow_patterns=_FILES))
     except (OSError, ValueError) as error:
         raise InputError(
