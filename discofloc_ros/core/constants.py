@@ -211,7 +211,7 @@ class RestRules:
 
     # So many in a row; more after a remembered view of this score has borne the pose out.
     updates: int = 1
-    updates_if_remembered: int = 3
+    updates_if_remembered: int = 5
     remembered_score: float = 10.3
     # Doubt wakes the networks: a vague pose, or images that have begun to fit poorly.
     most_sigma_m: float = 0.2

@@ -33,7 +33,8 @@ class Update:
 
     `continues` is false where the estimator began afresh, or the robot may have been carried.
     `filtered` is what smoothing needs, and None for an image alone. An update that `rested` had no
-    rays: the pose was sure, and was carried on by the wheels and the tracked corners.
+    rays: the pose was sure, and was carried on by the wheels and the tracked corners. Its volumes
+    are the last update's.
     """
 
     measurement: Measurement

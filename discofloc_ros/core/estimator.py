@@ -82,7 +82,7 @@ class Estimator:
         self._trusted = base_in_map, base_in_odom
         self._tracker: Tracker | None = None
         self._mirror: MirrorTest | None = None
-        self._rest = Rest(self._constants)
+        self._rest = Rest(self._constants.rest)
 
     @property
     def may_rest(self) -> bool:
@@ -95,12 +95,11 @@ class Estimator:
 
     def estimate(self, measurement: Measurement) -> Estimate:
         """The pose at this measurement, carried by dead reckoning between updates."""
-        if (depths := measurement.depths) is not None:
-            if rests := depths.optional and self.may_rest:
-                depths = replace(depths, prediction=None, view=None, corners=None)
-                measurement = replace(measurement, depths=depths)
-            self.last = self._update(measurement, depths, rests)
-            self.last_seen = self.last_seen if rests else self.last
+        depths = measurement.depths
+        if depths is not None and depths.optional and self.may_rest:
+            self.last = self._rested(measurement, Depths(None, depths.parallax, None, None, True))
+        elif depths is not None:
+            self.last = self.last_seen = self._update(measurement, depths)
         base_in_map, updated = self.last.base_in_map, self.last.measurement
         if updated is not measurement:
             step = base_step(updated, measurement, self._settings, self._constants.motion)
@@ -140,7 +139,7 @@ class Estimator:
         belief, candidates = self._disambiguate(dafpm, prediction, dpm_power)
         return belief, dafpm, candidates
 
-    def _update(self, measurement: Measurement, depths: Depths, rests: bool) -> Update:
+    def _update(self, measurement: Measurement, depths: Depths) -> Update:
         rays, evidence = self._rays(depths), self._constants.evidence
         continues = self._tracker is not None and not measurement.doubt.cut
         if self._tracker is None:
@@ -150,9 +149,8 @@ class Estimator:
                 belief = propagated(belief, NO_STEP, None, self._constants.motion, focus)
                 scores = self._match(belief, rays)
         else:
-            belief, step = self._propagate(self._tracker, measurement, None if rests else depths)
-            weight = self._rest.weight_after(novelty(step.pose, evidence), rests)
-            observation, scores = Observation(step, rays, weight), self._match(belief, rays)
+            belief, observation = self._propagate(self._tracker, measurement, depths, rays)
+            scores, weight = self._match(belief, rays), observation.weight
         power, log_evidence = weight * evidence.rays_in_sequence, torch.zeros(())
         if scores is not None:
             belief, log_evidence = weighed(belief, scores, power)
@@ -160,7 +158,7 @@ class Estimator:
             with stage("mirror"):
                 self._mirror.update(observation, power, float(log_evidence))
             self._tracker.trust.mirror_lead_nats = self._mirror.lead_nats
-        if self._recall and not rests:
+        if self._recall:
             with stage("weighing the recall"):
                 belief, recalled = self._recall.weigh(belief, observation.weight)
             observation = replace(observation, recalled=recalled)
@@ -174,31 +172,43 @@ class Estimator:
             self._mirror, self._tracker.trust.mirror_lead_nats = None, -math.inf
         if self.learner and self._recall:
             with stage("learning"):
-                moment = Moment(self._tracker.last, depths, [] if rests else self._recall.sightings)
+                moment = Moment(self._tracker.last, depths, self._recall.sightings)
                 self.learner.note(moment, self._tracker.trust, continues)
-        self._rest.note(self._tracker, rests, self.learner is not None)
+        self._rest.note(self._tracker, False, self.learner is not None)
         # No method of ours: that cycle would keep an old map's table alive until a full collection.
         make_dafpm = partial(_dafpm, self.table, rays, self._constants)
         outcome = camera_in_plan, localized, belief, candidates, observation
-        return Update(measurement, continues, *outcome, make_dafpm, self._tracker.last, rests)
+        return Update(measurement, continues, *outcome, make_dafpm, self._tracker.last)
+
+    def _rested(self, measurement: Measurement, depths: Depths) -> Update:
+        """Only the tracked pose moves on. The belief catches up at the next update."""
+        tracker, last = self._tracker, self.last
+        assert tracker is not None
+        step = camera_step(last.measurement, measurement, self._settings, self._constants.motion)
+        camera_in_plan = tracker.carry(observation := Observation(step, None, 0.0))
+        if self.learner:
+            self.learner.note(Moment(tracker.last, depths, []), tracker.trust, True)
+        self._rest.note(tracker, True, self.learner is not None)
+        outcome = camera_in_plan, True, last.belief, None, observation, last.make_dafpm
+        return Update(replace(measurement, depths=depths), True, *outcome, tracker.last, True)
 
     def _propagate(
-        self, tracker: Tracker, measurement: Measurement, depths: Depths | None
-    ) -> tuple[Volume, UncertainPose]:
-        """The belief after the step, and the step. The memory is asked about the `depths`."""
+        self, tracker: Tracker, measurement: Measurement, depths: Depths, rays: Rays | None
+    ) -> tuple[Volume, Observation]:
         motion, cut = self._constants.motion, measurement.doubt.cut
         step = camera_step(self.last.measurement, measurement, self._settings, motion)
         if cut:
             tracker.trust.interrupt()
-        focus = self._ask_memory(tracker, depths, step, not cut) if depths else []
-        tracked = tracker.trusted_pose
+        focus, tracked = self._ask_memory(tracker, depths, step, not cut), tracker.trusted_pose
         if tracked and any(tracked.distance_to(place) > _FAR_M for place in focus):
             tracked = None
+        unseen = self._rest.step.propagated(step)
         with stage("motion"):
-            belief = propagated(self.last.belief, step, tracked, motion, focus)
+            tracked = tracked and tracked @ self._rest.step.pose.inverse()
+            belief = propagated(self.last.belief, unseen, tracked, motion, focus)
             if cut:
                 belief = with_kidnapping(belief, motion.kidnap_chance_after_a_cut)
-        return belief, step
+        return belief, Observation(step, rays, novelty(unseen.pose, self._constants.evidence))
 
     def _ask_memory(
         self, tracker: Tracker, depths: Depths, step: UncertainPose, continues: bool

@@ -21,7 +21,7 @@ from discofloc_ros.core.settings import Settings
 from discofloc_ros.core.timing import stage
 
 # The most updates in a row at which the networks are optional, without a memory and with one.
-_OPTIONAL, _OPTIONAL_IF_REMEMBERING = 1, 3
+_OPTIONAL, _OPTIONAL_IF_REMEMBERING = 1, 5
 _LONGEST_OPTIONAL_STEP_M = 0.6
 # A fast camera's image adds nothing while it is this near to the last one that was looked at.
 _NEW_VIEW_M, _NEW_VIEW_S = 0.06, 0.19

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from discofloc_ros.core.geometry.pose import Pose
 from discofloc_ros.core.odometry.parallax import Parallax
@@ -12,7 +13,7 @@ from discofloc_ros.core.perception.prediction import Prediction
 
 # In a tight turn only the corners that err towards the camera seem known, which would bias it.
 _FEWEST_FOR_SCALE, _SHARP_SIGMA = 12, 0.1
-_NEAREST_M = 0.3
+_NEAREST_M, _USABLE_SIGMA, _SAME_CORNER = 0.3, 0.2, 1e-6
 
 
 def log_scale_of(prediction: Prediction, parallax: Parallax) -> float | None:
@@ -45,12 +46,15 @@ class Landmarks:
     def count_among(self, tracks: Tracks) -> int:
         return int(np.isin(self._ids, tracks.ids).sum())
 
-    def carried(self, tracks: Tracks, stamp_s: float) -> Landmarks:
-        """Those that are still tracked, as seen from the newest keyframe."""
+    def carried(self, tracks: Tracks, parallax: Parallax, stamp_s: float) -> Landmarks:
+        """Those that are still tracked, and the newly triangulated, from the newest keyframe."""
         _, ours, theirs = np.intersect1d(self._ids, tracks.ids, return_indices=True)
         floor_xy = self._depth_m[ours, None] * np.c_[np.ones(len(ours)), -self._tangents[ours, 0]]
         ahead_m = (tracks.keyframes[-1].inverse() @ self.camera).apply(floor_xy)[:, 0]
         depth_m = np.full(len(tracks.ids), np.nan)
+        if len(points := parallax.points[parallax.sigma < _USABLE_SIGMA]):
+            apart, nearest = KDTree(points[:, :2] / points[:, 2:]).query(tracks.history[:, -1])
+            depth_m[apart < _SAME_CORNER] = points[nearest[apart < _SAME_CORNER], 2]
         depth_m[theirs] = np.where(ahead_m > _NEAREST_M, ahead_m, np.nan)
         return Landmarks(tracks, depth_m, stamp_s)
 

@@ -151,7 +151,7 @@ class Odometer:
             log_scale = self._wheels.learnt_scale(log_scale_of(prediction, parallax))
             self._landmarks = Landmarks.predicted(self._tracks, prediction, log_scale, stamp_s)
         elif self._landmarks:
-            self._landmarks = self._landmarks.carried(self._tracks, stamp_s)
+            self._landmarks = self._landmarks.carried(self._tracks, parallax, stamp_s)
         if self._landmarks:
             self._verdict = Verdict(Pose())
         return parallax

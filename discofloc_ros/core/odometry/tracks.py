@@ -158,10 +158,11 @@ class Tracks:
         turned = cv2.warpPerspective(before.equalized, homography, after.size, borderMode=edge)
         start = cv2.perspectiveTransform(self._pixels[:, None], homography).clip(-1e4, 1e4)
         end, found = _lucas_kanade(turned, after.equalized, start)
-        back, found_back = _lucas_kanade(after.equalized, turned, end)
         column, row = np.clip(end[:, 0], 0, np.array(after.size) - 1).astype(int).T
-        kept = found & found_back & (after.inside[row, column] > 0)
-        kept &= np.linalg.norm(back - start, axis=2)[:, 0] < _ROUND_TRIP_PX
+        kept = found & (after.inside[row, column] > 0)
+        if kept.any():
+            back, found = _lucas_kanade(after.equalized, turned, end[kept])
+            kept[kept] = found & (np.linalg.norm(back - start[kept], axis=2)[:, 0] < _ROUND_TRIP_PX)
         return Flow(after, end[:, 0], kept, turn_rad)
 
     def _add_corners(self, image: GreyImage) -> None:

@@ -1,28 +1,26 @@
-"""When a sure robot may do without the networks, and how much the next image then counts."""
+"""When a sure robot may do without the networks, and how far it has come without them."""
 
 from __future__ import annotations
 
-from discofloc_ros.core.constants import Constants
+from discofloc_ros.core.constants import RestRules
+from discofloc_ros.core.geometry.pose import NO_STEP
 from discofloc_ros.core.tracking.tracker import Tracker
 
 
 class Rest:
-    """`is_allowed` holds for the next update, and depends on nothing that comes after the last."""
+    """`is_allowed` holds for the next update, and depends on nothing that comes after the last.
 
-    def __init__(self, constants: Constants) -> None:
-        self._rules, self._most_novelty = constants.rest, constants.evidence.most_novelty
-        self.is_allowed = False
-        self._left, self._novelty = 0, 0.0
+    `step` is the camera's since the last update that did not rest.
+    """
 
-    def weight_after(self, novelty: float, rests: bool) -> float:
-        """Neighbouring images repeat each other's errors, so one can stand for those left out."""
-        total = self._novelty + novelty
-        self._novelty = total if rests else 0.0
-        return 0.0 if rests else min(total, self._most_novelty)
+    def __init__(self, rules: RestRules) -> None:
+        self._rules, self._left = rules, 0
+        self.is_allowed, self.step = False, NO_STEP
 
     def note(self, tracker: Tracker, rested: bool, is_learning: bool) -> None:
         """A robot that `is_learning` needs every view of a place that it does not remember."""
         rules, trust, (observation, place, _) = self._rules, tracker.trust, tracker.last
+        self.step = self.step.propagated(observation.step) if rested else NO_STEP
         if rested:
             self._left -= 1
         elif any(one.score > rules.remembered_score for one in place.fitting(observation.recalled)):

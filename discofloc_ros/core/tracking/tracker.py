@@ -47,8 +47,20 @@ class Tracker:
             self._note(tracked, observation)
             self._judge(tracked, belief, near_mass)
         self.hypothesis, self.last = tracked, Filtered(observation, tracked, follows)
-        place = tracked.camera_in_plan.widened(rules.systematic_sigma_m, rules.systematic_sigma_rad)
+        place = self._reported(tracked)
         return place if self.trust.localized else belief.with_rivals(place)
+
+    def carry(self, observation: Observation) -> UncertainPose:
+        """In place of `update`, for a trusted pose and a step without rays."""
+        assert self.hypothesis is not None
+        self._recent.append(observation)
+        self.hypothesis = self.hypothesis.after(observation, self._table)
+        self.last = Filtered(observation, self.hypothesis, True)
+        return self._reported(self.hypothesis)
+
+    def _reported(self, tracked: Hypothesis) -> UncertainPose:
+        rules = self._rules
+        return tracked.camera_in_plan.widened(rules.systematic_sigma_m, rules.systematic_sigma_rad)
 
     def _change_place(self, best: UncertainPose, mass: float) -> Hypothesis:
         self.trust = self.trust.for_another_place()
