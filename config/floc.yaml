@@ -92,6 +92,8 @@
     update_min_a: 0.2
     # Take the motion from the images alone, and ignore the wheels
     visual_odometry: false
+    # walls, as a drawn plan; furniture too, as a laser map; or auto
+    map_shows: auto
     # Measure distances from tracked corners too
     use_parallax: true
     # Hold the wheels against the images, and ignore images that show nothing

@@ -37,6 +37,10 @@ class RayModel:
     behind_the_wall: float = 0.35
     # Any one ray may meet a closed door, a person or moved furniture.
     outlier_share: float = 0.3
+    # The chance that a ray ends on furniture where it meets some. The first is in use; the second
+    # takes its place on a map that shows furniture.
+    furniture_share: float = 0.5
+    furniture_share_if_shown: float = 0.97
 
 
 @dataclass(frozen=True)
@@ -46,10 +50,10 @@ class Evidence:
     An image in a sequence counts for less than one alone, because its neighbours repeat its errors.
     """
 
-    rays_alone: float = 11.0
+    rays_alone: float = 9.5
     rays_in_sequence: float = 2.0
     rays_near_the_pose: float = 2.2
-    dpm_alone: float = 1.2
+    dpm_alone: float = 1.7
     dpm_in_sequence: float = 0.3
     # The first image has no neighbour before it.
     first_view: float = 2.5

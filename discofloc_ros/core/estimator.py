@@ -14,7 +14,7 @@ from discofloc_ros.core.estimate import Estimate, Update
 from discofloc_ros.core.geometry.pose import NEAR_M, NEAR_RAD, NO_STEP, Pose, UncertainPose
 from discofloc_ros.core.matching.disambiguation import Candidates, Disambiguator
 from discofloc_ros.core.matching.ray_table import RayTable
-from discofloc_ros.core.matching.rays import Rays, fuse
+from discofloc_ros.core.matching.rays import Rays, for_the_map, fuse
 from discofloc_ros.core.matching.scores import match_places
 from discofloc_ros.core.matching.search import search
 from discofloc_ros.core.matching.single_image import dafpm_alone
@@ -54,6 +54,7 @@ class Estimator:
         memory: Memory | None = None,
     ) -> None:
         """Of the `predictor`, only the half that looks at the plan is used."""
+        constants = for_the_map(constants, table.grid, settings.map_shows)
         self.table, self._settings, self._constants = table, settings, constants
         self._disambiguator = (
             Disambiguator(table.grid, predictor)
@@ -188,7 +189,8 @@ class Estimator:
         camera_in_plan = tracker.carry(observation := Observation(step, None, 0.0))
         if self.learner:
             self.learner.note(Moment(tracker.last, depths, []), tracker.trust, True)
-        self._rest.note(tracker, True, self.learner is not None)
+        is_learning = self.learner and self.learner.lacks_the_view_from(camera_in_plan.pose)
+        self._rest.note(tracker, True, bool(is_learning))
         outcome = camera_in_plan, True, last.belief, None, observation, last.make_dafpm
         return Update(replace(measurement, depths=depths), True, *outcome, tracker.last, True)
 

@@ -27,6 +27,9 @@ class Settings(BaseModel):
     visual_odometry: bool = Field(
         False, description="Take the motion from the images alone, and ignore the wheels"
     )
+    map_shows: Literal["auto", "walls", "furniture"] = Field(
+        "auto", description="walls, as a drawn plan; furniture too, as a laser map; or auto"
+    )
     use_parallax: bool = Field(True, description="Measure distances from tracked corners too")
     check_odometry: bool = Field(
         True, description="Hold the wheels against the images, and ignore images that show nothing"

@@ -93,8 +93,9 @@ def cache(cells: Cells, content: bytes) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
         write_atomically(path, content)
         others = set(path.parent.glob(f"*{_SUFFIX}")) - {path}
-        for old in sorted(others, key=lambda file: -file.stat().st_mtime)[TABLES_CACHED - 1 :]:
-            old.unlink(missing_ok=True)
+        with suppress(FileNotFoundError):  # Another process is clearing up too.
+            for old in sorted(others, key=lambda file: -file.stat().st_mtime)[TABLES_CACHED - 1 :]:
+                old.unlink()
     except (OSError, InputError) as error:
         _log.warning("the ray table cannot be cached, so set ROS_HOME: %s", error)
 

@@ -148,11 +148,12 @@ def test_what_was_learned_is_taken_back_when_the_images_refute_the_fix(site, tmp
         localizer.process(frame)
     assert len(localizer.memory) > 5
     shift = site.frames[-1].base_in_odom @ site.frames[60].base_in_odom.inverse()
-    for frame in site.frames[61:]:
-        localizer.process(replace(frame, base_in_odom=shift @ frame.base_in_odom))
+    for number, frame in enumerate(site.frames[61:], 61):
+        estimate = localizer.process(replace(frame, base_in_odom=shift @ frame.base_in_odom))
         if not localizer.memory:
+            assert not estimate.localized or estimate.base_in_map.pose.is_near(site.truth[number])
             break
-    assert not localizer.memory and not localizer.last.localized
+    assert not localizer.memory
 
 
 def test_it_overturns_a_wrong_initial_pose_unless_the_user_insists(site, folder):
@@ -175,7 +176,7 @@ def test_another_pass_refines_it_and_replaces_stale_views_without_growing(site, 
         count, olds = len(memory), [memory.keyframe(row) for row in range(10, 20)]
         looks = {"place": made_up(1).place, "corners": made_up(1).corners, "seen_s": 0.0}
         memory.apply([Change(old, replace(old, **looks)) for old in olds])
-    with closing(localizer_of(site, folder)) as localizer:
+    with closing(localizer_of(site, folder, settings=Settings(rest_when_sure=False))) as localizer:
         for frame in site.frames:
             localizer.process(frame)
     records = localizer.memory.records

@@ -1,12 +1,23 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
+import torch
 
 from discofloc_ros.core.errors import InputError
 from discofloc_ros.core.geometry.pose import Pose
+from discofloc_ros.core.memory.memory import spacings
+from discofloc_ros.core.odometry.corners import Corners
+from discofloc_ros.core.odometry.parallax import Parallax
 from discofloc_ros.core.settings import ModelSettings
 from discofloc_ros.io.model_folder import read_model
 from discofloc_ros.learning.adaptation import labelling, smoothing, tuning
-from discofloc_ros.learning.adaptation.survey import Keyframe
+from discofloc_ros.learning.adaptation.lesson import Marks
+from discofloc_ros.learning.adaptation.survey import Keyframe, Picture
+from discofloc_ros.learning.adaptation.trial import FilterScore
+from discofloc_ros.learning.share import Share
+from discofloc_ros.learning.training.scoring import Score
+from discofloc_ros.learning.training.tokens import PackedTokens
 from discofloc_ros.tools.cli.demo import DEMO
 from testbed.ideal import MOUNT, IdealDrive
 
@@ -70,8 +81,8 @@ def test_the_users_poses_are_taken_as_they_are_unless_they_do_not_fit_the_map(dr
 
 @pytest.mark.parametrize("count", [80, 81, 450, 1400])
 def test_held_out_stretches_are_unbroken_and_apart_from_all_that_teaches(count):
-    taught, held_out = map(np.array, labelling.split(count))
-    stretches = np.split(held_out, np.flatnonzero(np.diff(held_out) > 1) + 1)
+    taught, stretches = labelling.split(count)
+    taught, held_out = np.array(taught), np.concatenate(stretches)
     assert min(map(len, stretches)) >= 6
     assert np.abs(taught[:, None] - held_out).min() > 3
     assert 0.13 < len(held_out) / count < 0.17
@@ -86,15 +97,21 @@ def test_adapt_learns_a_drive_without_its_true_poses_and_never_overwrites(
     for name in ("images", "camera.yaml", "mount.yaml", "odometry.csv"):
         (folder / name).symlink_to(DEMO / name)
     monkeypatch.setattr(
-        "discofloc_ros.learning.training.scoring.Score.is_worse_than", lambda *_: False
+        "discofloc_ros.learning.adaptation.lesson.Marks.is_worse_than", lambda *_: False
     )
-    status, printed, _ = discofloc("adapt", DEMO / "plan.yaml", folder, "--out", out)
+    remembered = DEMO / "plan.yaml", folder, "--memory", tmp_path / "memory"
+    assert "remembers nothing" in discofloc("adapt", *remembered, "--out", out)[2]
+    assert discofloc("localize", *remembered)[0] == 0
+    stored = {file: file.read_bytes() for file in (tmp_path / "memory").iterdir()}
+    status, printed, _ = discofloc("adapt", *remembered, "--out", out)
 
     assert status == 0
     before, after = (
         float(cell.strip(" %")) for cell in printed.split("error of a ray |")[1].split("|")[:2]
     )
     assert after < before
+    assert "The filter's probability" in printed
+    assert {file: file.read_bytes() for file in (tmp_path / "memory").iterdir()} == stored
     assert read_model(ModelSettings(model=str(out))).config == model.config
     assert "Sweet Home 3D" in (out / "README.md").read_text()
     assert "never overwritten" in discofloc("adapt", DEMO / "plan.yaml", folder, "--out", out)[2]
@@ -116,3 +133,30 @@ def test_a_drive_that_was_not_localized_teaches_nothing(discofloc, recording_cop
     assert status == 1
     assert "only 0 of" in errors
     assert not (tmp_path / "m").exists()
+
+
+@pytest.mark.parametrize(
+    "change", [{"true_place": 0.1}, {"tracking_m": 0.2}, {"wrong": 1}, {"lost": 1}]
+)
+def test_better_single_images_do_not_make_up_for_a_worse_filter(change):
+    before = Marks(Score(Share(10, 50), 0.05, 0.1, 0.8), FilterScore(0.2, 0.1, 0, 0))
+    better = before._replace(alone=Score(Share(30, 50), 0.2, 0.05, 0.8))
+    assert not better.is_worse_than(before)
+    assert better._replace(filtered=before.filtered._replace(**change)).is_worse_than(before)
+
+
+def test_a_view_without_parallax_takes_its_depths_from_the_nearest_keyframe(drive):
+    view = drive.predict(drive.frames[0]).view
+    straight_ahead = Corners(np.array([[0.0, 0.01]]), np.array([4.0]), np.zeros((1, 128), np.uint8))
+    known = SimpleNamespace(camera=Pose(5, 5, 0), height_m=view.height_m, corners=straight_ahead)
+    memory = SimpleNamespace(
+        spacings_from=lambda camera: spacings(np.array([known.camera]), camera),
+        keyframe=lambda _: known,
+    )
+    picture = Picture(None, view, PackedTokens.of(torch.ones(1, 1, 1)), Parallax())
+    placed = [(picture, smoothing.Placed(pose)) for pose in (Pose(5.2, 5, 0.1), Pose(7, 5, 0))]
+    near, far = labelling.scene_of(placed, drive.plan, memory).labels.log_depth.exp().numpy()
+    ((_, column),) = np.argwhere(np.isfinite(near))
+    assert np.nanmax(near) == pytest.approx(3.8 * np.cos(0.1))
+    assert column == 20 + int(20 * np.tan(0.1) / view.extent[0])
+    assert np.isnan(far).all()

@@ -181,7 +181,7 @@ def test_ctrl_c_while_it_starts_ends_it_quietly(robot, executable):
 import os, signal, sys
 class Interrupter:
     def find_spec(name, *_):
-        if name == "torch":
+        if name == "cv2":
             os.kill(os.getpid(), signal.SIGINT)
 sys.meta_path.insert(0, Interrupter)
 """

@@ -9,6 +9,7 @@ import torch
 
 from discofloc_ros.core.geometry import range_bins
 from discofloc_ros.core.geometry.floor_plan import FloorPlan
+from discofloc_ros.core.geometry.furniture import shows_furniture
 from discofloc_ros.core.geometry.pose import Pose
 from discofloc_ros.core.geometry.ray_casting import RayCaster
 from discofloc_ros.core.matching.cells import (
@@ -67,6 +68,10 @@ class Grid(Lattice):
     @cached_property
     def caster(self) -> RayCaster:
         return RayCaster(self.plan.structure, self.plan.resolution_m, self.device)
+
+    @cached_property
+    def shows_furniture(self) -> bool:
+        return shows_furniture(self.plan)
 
     def reaches(self, pose_in_map: Pose) -> bool:
         x, y, _ = self.plan.plan_in_map.inverse() @ pose_in_map

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from discofloc_ros.core.constants import FITTED, RayModel
+from discofloc_ros.core.constants import FITTED, Constants, RayModel
 from discofloc_ros.core.geometry import range_bins
+from discofloc_ros.core.matching.grid import Grid
 from discofloc_ros.core.odometry.parallax import Parallax
 from discofloc_ros.core.perception import depth_bins
 from discofloc_ros.core.perception.prediction import Prediction
@@ -33,6 +34,11 @@ class Rays:
     angles: np.ndarray
     likelihood: np.ndarray
     outlier_share: float
+    furniture_share: float = 0.5
+
+    def on_the_map(self, values: np.ndarray) -> np.ndarray:
+        """Mixes those (MAP_KINDS, ...) for a plan and for a laser map."""
+        return values[0] + self.furniture_share * (values[-1] - values[0])
 
     def probability(self) -> np.ndarray:
         return _normalized(self.likelihood * USUAL_RANGES)
@@ -42,6 +48,14 @@ class Rays:
         probability = self.probability()[0]
         near_peak = np.abs(np.arange(range_bins.COUNT) - probability.argmax(axis=1)[:, None]) <= 3
         return np.exp(_normalized(probability * near_peak) @ _LOG_RANGE)
+
+
+def for_the_map(constants: Constants, grid: Grid, shows: str = "auto") -> Constants:
+    """`shows` is the setting `map_shows`."""
+    if shows == "walls" or (shows == "auto" and not grid.shows_furniture):
+        return constants
+    rays = replace(constants.rays, furniture_share=constants.rays.furniture_share_if_shown)
+    return replace(constants, rays=rays)
 
 
 def fuse(
@@ -57,9 +71,7 @@ def fuse(
     else:
         probability, on_map = _rescaled(prediction, parallax, angles[:, None] - bearings, model)
     support = _support(parallax, on_map, angles[:, None] - bearings, model)
-    return Rays(
-        angles, _normalized(probability * support) / USUAL_RANGES.clip(1e-3), model.outlier_share
-    )
+    return _rays(angles, _normalized(probability * support), model)
 
 
 def up_to_scale(prediction: Prediction, model: RayModel) -> Rays:
@@ -69,7 +81,12 @@ def up_to_scale(prediction: Prediction, model: RayModel) -> Rays:
         model.single_image_share * _network_sigmas(model),
     )
     probability = _over_ranges(prediction.depth_probability, angles, np.zeros(RAYS), sigmas)
-    return Rays(angles, probability / USUAL_RANGES.clip(1e-3), model.outlier_share)
+    return _rays(angles, probability, model)
+
+
+def _rays(angles: np.ndarray, probability: np.ndarray, model: RayModel) -> Rays:
+    likelihood = probability / USUAL_RANGES.clip(1e-3)
+    return Rays(angles, likelihood, model.outlier_share, model.furniture_share)
 
 
 def _network_sigmas(model: RayModel) -> np.ndarray:

@@ -76,18 +76,18 @@ def match_poses(
 def expected_scores(rays: Rays) -> tuple[float, float]:
     """What `match_poses` should give at a place picked at random, and at the right one."""
     scores = _log_likelihood(rays, rays.angles, _FINE_BLUR).numpy()
-    anywhere, here = USUAL_RANGES, rays.probability().mean(axis=0)
+    anywhere, here = USUAL_RANGES, rays.on_the_map(rays.probability())
     return float((scores @ anywhere).mean()), float((scores * here).sum(axis=1).mean())
 
 
 def _log_likelihood(rays: Rays, angles: np.ndarray, blur: Blur) -> torch.Tensor:
-    """(angles, range bins), for a plan and a laser map alike."""
+    """(angles, range bins)."""
     blur_m, blur_rad = blur
     spacing = np.abs(np.gradient(rays.angles))
     across = np.exp(
         -0.5 * ((angles[:, None] - rays.angles) / np.maximum(blur_rad, spacing / 2)) ** 2
     )
-    either = rays.likelihood.mean(axis=0)
+    either = rays.on_the_map(rays.likelihood)
     likelihood = (across / across.sum(axis=1, keepdims=True)) @ either @ _range_blur(blur_m)
     scores = np.log((1 - rays.outlier_share) * likelihood + rays.outlier_share)
     scores[:, range_bins.BLOCKED] = 0

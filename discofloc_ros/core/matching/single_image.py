@@ -50,12 +50,13 @@ def _at_every_scale(
     """The scores (states,), with the scale summed out."""
     device, rays = table.grid.device, up_to_scale(prediction, constants.rays)
     power = constants.evidence.rays_alone
-    # A drawn plan shows the walls in every ray; a laser map shows furniture in some.
+    # The map is of its supposed kind in every ray, or else of either kind in each.
     first, on_either = direction_scores(rays, 0.0, CELL_BLUR)
-    on_a_plan = direction_scores(replace(rays, likelihood=rays.likelihood[:1]), 0.0, CELL_BLUR)[1]
+    pure = replace(rays, furniture_share=float(rays.furniture_share > 0.5))
+    on_its_kind = direction_scores(pure, 0.0, CELL_BLUR)[1]
     shifted = torch.arange(range_bins.COUNT)[:, None] - _SCALES_IN_BINS
     shifted = shifted.clamp(1, range_bins.COUNT - 1)
-    entries = torch.cat([on_a_plan[:, shifted], on_either[:, shifted]], 2)
+    entries = torch.cat([on_its_kind[:, shifted], on_either[:, shifted]], 2)
     entries[:, range_bins.BLOCKED] = 0
     in_view = torch.arange(len(entries), device=device)
     bins = table.bins[cells[:, None], (2 * headings[:, None] + first + in_view) % DIRECTIONS]

@@ -26,7 +26,7 @@ _HELD, _BATCH, _LAG, _ONE_PASS = 250, 10, 25, 40
 # A place keeps two looks, such as by day and by night, unless one has not been seen for a month.
 _LOOKS, _STALE_S = 2, 30 * 86_400
 _AGREEING_M, _AGREEING_RAD = 0.5, 0.15
-_DOUBTED_M = 10.0
+_DOUBTED_M, _KNOWN_SPACINGS = 10.0, 2.0
 
 
 @dataclass
@@ -59,6 +59,9 @@ class Learner:
         self._unconfirmed = 0 if confirmed else self._unconfirmed + 1
         if confirmed and sum(not held.is_learned for held in self._moments) >= _BATCH + _LAG:
             self.learn(_LAG)
+
+    def lacks_the_view_from(self, camera: Pose) -> bool:
+        return not (self._memory.spacings_from(camera) < _KNOWN_SPACINGS).any()
 
     def learn(self, lag: int = 0) -> None:
         """From all that is confirmed, but for the last `lag` updates."""

@@ -18,11 +18,11 @@ class Rest:
         self.is_allowed, self.step = False, NO_STEP
 
     def note(self, tracker: Tracker, rested: bool, is_learning: bool) -> None:
-        """A robot that `is_learning` needs every view of a place that it does not remember."""
+        """One that `is_learning` needs every view, unless a remembered one bears the pose out."""
         rules, trust, (observation, place, _) = self._rules, tracker.trust, tracker.last
         self.step = self.step.propagated(observation.step) if rested else NO_STEP
         if rested:
-            self._left -= 1
+            self._left = 0 if is_learning else self._left - 1
         elif any(one.score > rules.remembered_score for one in place.fitting(observation.recalled)):
             self._left = rules.updates_if_remembered
         else:

@@ -1,10 +1,12 @@
-format_version: 1
+format_version: 2
 backbone: facebook/dinov2-small
 backbone_layers:
 - 6
 - 9
 - 12
 layer_channels: 384
+adapter_rank: 0
+int8: true
 view_width: 280
 view_height: 210
 head: geometric

@@ -5,6 +5,8 @@ from __future__ import annotations
 import copy
 from functools import partial
 
+import torch
+
 from discofloc_ros.core.matching.ray_table import RayTable
 from discofloc_ros.core.perception.model import Model
 from discofloc_ros.learning.training.candidate_sets import mine
@@ -14,8 +16,11 @@ from discofloc_ros.learning.training.negatives import PaperNegatives, along_the_
 from discofloc_ros.learning.training.stages import fit_contrast, fit_rrp
 
 # Passes over the views, unless that takes more samples than these.
-_RAY_EPOCHS, _MAX_RAY_SAMPLES, _RAY_RATE = 8, 12_000, 6e-4
+_RAY_EPOCHS, _MAX_RAY_SAMPLES, _RAY_RATE = 6, 12_000, 6e-4
 _CONTRAST_EPOCHS, _MAX_CONTRAST_SAMPLES, _CONTRAST_RATE = 6, 6000, 4e-4
+# Weights part of the way from the old ones keep what the building's other rooms need (WiSE-FT;
+# Wortsman et al., 2022).
+_SHARE_OF_THE_CHANGE = 0.6
 
 
 def tuned(model: Model, scene: Scene, mirrored: Scene, table: RayTable) -> Model:
@@ -33,4 +38,7 @@ def tuned(model: Model, scene: Scene, mirrored: Scene, table: RayTable) -> Model
     epochs = max(1, min(_CONTRAST_EPOCHS, _MAX_CONTRAST_SAMPLES // len(scene)))
     schedule = Schedule("contrast", epochs, 24, _CONTRAST_RATE)
     fit_contrast(new, [scene], mined, PaperNegatives(), schedule)
+    with torch.no_grad():
+        for weight, old in zip(new.heads.parameters(), model.heads.parameters(), strict=True):
+            weight.lerp_(old, 1 - _SHARE_OF_THE_CHANGE)
     return new

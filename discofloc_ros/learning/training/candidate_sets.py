@@ -6,9 +6,11 @@ from collections.abc import Sequence
 
 import torch
 
+from discofloc_ros.core.constants import FITTED
 from discofloc_ros.core.geometry.floor_plan import FloorPlan
 from discofloc_ros.core.matching.crops import make_cropper
 from discofloc_ros.core.matching.ray_table import RayTable
+from discofloc_ros.core.matching.rays import for_the_map
 from discofloc_ros.core.matching.single_image import dafpm_alone
 from discofloc_ros.core.perception.model import Heads, Model
 from discofloc_ros.core.perception.model_config import ModelConfig
@@ -33,6 +35,7 @@ def mine(
     are left out: added, it would teach that the place which fits the rays worst is the right one.
     """
     grid, labels, features, found = table.grid, scene.labels, [], []
+    constants = for_the_map(FITTED, grid)
     for rows in scene.batches():
         tokens, views = scene.tokens(rows).unpacked(grid.device), scene.views(rows, config)
         rays = heads.rrp(tokens, labels.extent[rows].to(grid.device))
@@ -43,7 +46,7 @@ def mine(
             else heads.predictions(tokens, views, rays)
         )
         for prediction, pose in zip(predictions, labels.camera_in_plan[rows], strict=True):
-            dafpm = dafpm_alone(table, prediction)
+            dafpm = dafpm_alone(table, prediction, constants)
             if allowed is not None:
                 dafpm = dafpm.times(dafpm.places.sampled(allowed) + 1e-9)
             found.append(dafpm_peaks(dafpm, pose))

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import textwrap
+from collections.abc import Mapping
+from typing import Protocol
 
 from discofloc_ros.core.perception.model_config import ModelConfig
 from discofloc_ros.learning.training.scoring import Score
@@ -23,7 +25,11 @@ The libraries were assembled by Emmanuel Puybaret, eTeks. The meshes were simpli
 """
 
 
-def table_of(scores: dict[str, Score]) -> str:
+class Figures(Protocol):
+    def rows(self) -> dict[str, str]: ...
+
+
+def table_of(scores: Mapping[str, Figures]) -> str:
     """In Markdown, with a column for each score."""
     columns = [score.rows() for score in scores.values()]
     rows = [["", *scores], ["---"] * (1 + len(scores))]
@@ -62,7 +68,7 @@ def adapted_card(summary: str, used_own_poses: bool, figures: str, earlier_card:
 # Model card
 
 Taught one building by `discofloc adapt`. The poses were {poses}, and the labels come from the map.
-{summary} Their single images give:
+{summary} On those, single images and the filter give:
 
 {figures}
 It started from this model:

@@ -6,7 +6,7 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from discofloc_ros.core.device import upload
+from discofloc_ros.core.device import fastest_precision, upload
 from discofloc_ros.core.perception import depth_bins
 from discofloc_ros.core.perception.rrp import PaperHead, RayOutput
 from discofloc_ros.learning.training import columns
@@ -25,9 +25,9 @@ def ray_loss(
         depth_m = head(tokens.unpacked(device), labels.extent).log_depth[:, 0].exp()
         return paper_loss(depth_m, labels.ray_depth_m[:, 0].clamp(max=depth_bins.MAX_M))
     unpacked = tokens.unpacked(device)
-    return likelihood_loss(
-        head(unpacked * channel_mask(unpacked, head.training), labels.extent), labels
-    )
+    with fastest_precision(device):
+        output = head(unpacked * channel_mask(unpacked, head.training), labels.extent)
+    return likelihood_loss(output, labels)
 
 
 def channel_mask(tokens: torch.Tensor, training: bool = True) -> torch.Tensor:

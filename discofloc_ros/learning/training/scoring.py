@@ -31,9 +31,6 @@ class Score(NamedTuple):
     ray_error: float
     ray_coverage: float
 
-    def is_worse_than(self, other: Score) -> bool:
-        return self.recall.hits < other.recall.hits or self.true_place < other.true_place
-
     def rows(self) -> dict[str, str]:
         hits, of = self.recall
         return {
