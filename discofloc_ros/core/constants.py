@@ -139,9 +139,13 @@ class TrustRules:
     # A fix begins only within the first, and ends beyond the second.
     scale_error_to_begin: float = 0.07
     scale_error_to_end: float = 0.1
+    # A search also waits while the images alone, without the prior, put the error above this.
+    scale_error_of_the_images: float = 0.09
     # The same for how much better the map's mirror image explains the images.
     mirror_lead_to_begin_nats: float = 2.0
     mirror_lead_to_end_nats: float = 4.5
+    # A mirror image that has been ahead must fall back this far.
+    mirror_lead_once_ahead_nats: float = 0.5
     evidence_needed_nats: float = 45.0
     # It takes longer unless the mirror image is behind by the first of these; most from the second.
     mirror_beaten_nats: float = 3.0

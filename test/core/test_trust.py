@@ -1,21 +1,21 @@
-from types import SimpleNamespace
-
+import numpy as np
 import pytest
 
 from discofloc_ros.core.constants import FITTED
-from discofloc_ros.core.tracking.hypothesis import LogRatio
+from discofloc_ros.core.geometry.pose import Pose
+from discofloc_ros.core.tracking.hypothesis import Hypothesis, LogRatio
 from discofloc_ros.core.tracking.trust import Trust
 from discofloc_ros.core.trouble import Trouble
 
 NEEDED = round(FITTED.trust.evidence_needed_nats)
 
 
-def drive(trust, updates, agreement=1.0, mass=1.0, log_scale=0.0):
+def drive(trust, updates, agreement=1.0, mass=1.0, log_scale=0.0, scale_sigma=0.01):
     """`localized` after each update of 1 nat."""
     flags = []
     for _ in range(updates):
         trust.note(LogRatio(agreement, 1.0))
-        trust.judge(SimpleNamespace(log_scale=log_scale), mass, mass)
+        trust.judge(Hypothesis(Pose(), log_scale, np.eye(4) * scale_sigma**2, FITTED), mass, mass)
         flags.append(trust.localized)
     return flags
 
@@ -86,3 +86,15 @@ def test_recall_proves_a_place_at_once_but_only_the_plan_confirms_it():
     assert all(drive(trust, 2)) and not trust.confirmed
     assert all(drive(trust, NEEDED // 3)) and trust.confirmed
     assert not drive(trust, 30, agreement=0)[-1] and not trust.confirmed
+
+
+def test_a_small_error_of_scale_gives_no_fix_while_only_the_prior_keeps_it_small():
+    assert not any(drive(Trust(), 2 * NEEDED, log_scale=0.045, scale_sigma=0.025))
+    assert any(drive(Trust(), 2 * NEEDED, log_scale=0.045, scale_sigma=0.015))
+
+
+def test_a_mirror_image_that_was_ahead_must_fall_well_back_before_a_fix():
+    trust = Trust()
+    for lead_nats, is_fixed in ((4.0, False), (1.9, False), (0.0, True)):
+        trust.mirror_lead_nats = lead_nats
+        assert drive(trust, 2 * NEEDED)[-1] == is_fixed

@@ -13,7 +13,7 @@ from discofloc_ros.core.perception.prediction import Prediction
 
 # In a tight turn only the corners that err towards the camera seem known, which would bias it.
 _FEWEST_FOR_SCALE, _SHARP_SIGMA = 12, 0.1
-_NEAREST_M, _USABLE_SIGMA, _SAME_CORNER = 0.3, 0.2, 1e-6
+_NEAREST_M, _USABLE_SIGMA = 0.3, 0.2
 
 
 def log_scale_of(prediction: Prediction, parallax: Parallax) -> float | None:
@@ -28,12 +28,14 @@ def log_scale_of(prediction: Prediction, parallax: Parallax) -> float | None:
 class Landmarks:
     """`camera` is the pose from which they were seen, at `stamp_s`."""
 
-    def __init__(self, tracks: Tracks, depth_m: np.ndarray, stamp_s: float) -> None:
+    def __init__(
+        self, tracks: Tracks, depth_m: np.ndarray, stamp_s: float, is_carried: bool = False
+    ) -> None:
         """`depth_m` (tracks,) is NaN for a corner that is no landmark."""
         self.camera: Pose = tracks.keyframes[-1]
         self.stamp_s, known = stamp_s, np.isfinite(depth_m)
         self._ids, self._tangents = tracks.ids[known], tracks.history[known, -1]
-        self._depth_m = depth_m[known]
+        self._depth_m, self.is_carried = depth_m[known], is_carried
 
     @classmethod
     def predicted(
@@ -47,16 +49,17 @@ class Landmarks:
         return int(np.isin(self._ids, tracks.ids).sum())
 
     def carried(self, tracks: Tracks, parallax: Parallax, stamp_s: float) -> Landmarks:
-        """Those that are still tracked, and the newly triangulated, from the newest keyframe."""
+        """From the newest keyframe. A new corner takes the depth of the nearest old or
+        triangulated one, so that they cover the view as the network's would.
+        """
         _, ours, theirs = np.intersect1d(self._ids, tracks.ids, return_indices=True)
         floor_xy = self._depth_m[ours, None] * np.c_[np.ones(len(ours)), -self._tangents[ours, 0]]
         ahead_m = (tracks.keyframes[-1].inverse() @ self.camera).apply(floor_xy)[:, 0]
-        depth_m = np.full(len(tracks.ids), np.nan)
-        if len(points := parallax.points[parallax.sigma < _USABLE_SIGMA]):
-            apart, nearest = KDTree(points[:, :2] / points[:, 2:]).query(tracks.history[:, -1])
-            depth_m[apart < _SAME_CORNER] = points[nearest[apart < _SAME_CORNER], 2]
-        depth_m[theirs] = np.where(ahead_m > _NEAREST_M, ahead_m, np.nan)
-        return Landmarks(tracks, depth_m, stamp_s)
+        tangents, points = tracks.history[:, -1], parallax.points[parallax.sigma < _USABLE_SIGMA]
+        known = np.r_[tangents[theirs], points[:, :2] / points[:, 2:]]
+        depth_m = np.r_[ahead_m, points[:, 2], np.nan][KDTree(known).query(tangents)[1]]
+        depth_m[theirs] = ahead_m
+        return Landmarks(tracks, depth_m.clip(_NEAREST_M), stamp_s, is_carried=True)
 
     def matches(self, tracks: Tracks, flow: Flow) -> Matches:
         _, ours, theirs = np.intersect1d(self._ids, tracks.ids[flow.kept], return_indices=True)

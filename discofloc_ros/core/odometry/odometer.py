@@ -213,7 +213,7 @@ class Odometer:
             self._tracks.forget_keyframes_after(landmarks.camera)
             self._doubt.sigma_m = max(self._doubt.sigma_m, verdict.sigma_m)
             # The images must not run out of corners while they are all that there is.
-            self.wants_update |= len(matches.before) < _CORNERS_IN_RESERVE
+            self.wants_update |= len(matches.before) < _CORNERS_IN_RESERVE or landmarks.is_carried
 
     def _is_another_scene(self, old: GreyImage, flow: Flow, turn_rad: float) -> bool:
         if self._verdict.seen is not None or self._wheels.is_suspect:

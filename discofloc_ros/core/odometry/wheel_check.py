@@ -19,7 +19,7 @@ _TOLERANCE_M, _LENGTH_SHARE, _TOLERANCE_RAD, _TURN_SHARE = 0.04, 0.5, 0.05, 0.2
 _COVER_FOR_A_JUMP, _COVER, _WIDE_COVER, _UNUSUAL_WEIGHT = 0.2, 0.38, 0.7, 0.3
 # The network's error of scale in one image. Over about this distance, the steps of a push also
 # share what has not been learnt of it from the wheels.
-_SCALE_SIGMA, _SHARED_OVER_M, _SCALES_KEPT = 0.2, 1.5, 20
+_SCALE_SIGMA, _SHARED_OVER_M, _SCALES_KEPT = 0.25, 1.5, 20
 # For this long after they were refuted, the wheels must be borne out by the images.
 _SUSPECT_S = 1.5
 _JUMP_M, _SLIP_SHARE = 0.5, 0.3

@@ -21,7 +21,7 @@ from discofloc_ros.core.matching.ray_table import RayTable
 from discofloc_ros.core.matching.rays import Rays
 from discofloc_ros.core.matching.scores import expected_scores, match_poses
 
-_SAMPLES = 256
+_SAMPLES, _LEAST_LEARNT = 256, 0.3
 _MOST_RECALLED, _FITTING_SIGMAS, _FITTING_SLACK_M, _FITTING_SLACK_RAD = 2, 3.5, 0.12, 0.03
 
 
@@ -75,6 +75,12 @@ class Hypothesis:
     @property
     def camera_in_plan(self) -> UncertainPose:
         return UncertainPose(self.pose, self.covariance[:3, :3])
+
+    @property
+    def log_scale_of_the_images(self) -> float:
+        """`log_scale` without the pull of its prior towards 0, which hides a wrong map at first."""
+        learnt = 1 - self.covariance[3, 3] / self.constants.motion.scale_sigma**2
+        return self.log_scale / max(float(learnt), _LEAST_LEARNT)
 
     def after(self, observation: Observation, table: RayTable) -> Hypothesis:
         prior, rays = self._propagated(observation.step), observation.rays

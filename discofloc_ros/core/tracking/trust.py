@@ -96,6 +96,9 @@ class Trust:
         most_lead = (
             rules.mirror_lead_to_end_nats if self.localized else rules.mirror_lead_to_begin_nats
         )
+        if self.trouble is Trouble.MIRRORED:
+            most_lead = rules.mirror_lead_once_ahead_nats
+        is_to_scale = abs(hypothesis.log_scale_of_the_images) < rules.scale_error_of_the_images
         if self.mirror_lead_nats > most_lead:
             # Early in a search the lead wanders, and the user need not hear of it.
             is_clear = lasted > 1 or self.mirror_lead_nats > 2 * rules.mirror_lead_to_end_nats
@@ -118,7 +121,7 @@ class Trust:
                 and (agrees or self.trouble is Trouble.AMBIGUOUS)
             ):
                 self.trouble = None
-        elif wins and agrees and is_long and self._probation_nats <= 0:
+        elif wins and agrees and is_long and is_to_scale and self._probation_nats <= 0:
             self.trouble, self._proven = None, True
         long_enough = lasted > rules.evidence_share_if_recalled if self.is_recalled else is_long
         is_borne_out = self.localized and wins and bool(agrees and long_enough)
