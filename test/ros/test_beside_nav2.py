@@ -134,10 +134,10 @@ def test_load_map_changes_floors_and_a_bad_map_changes_nothing(robot, demo, monk
 def test_a_map_that_is_too_large_is_named(robot, demo):
     limit = """
 from discofloc_ros.core.errors import InputError
-from discofloc_ros.core.matching.grid import Grid
+from discofloc_ros.core.matching.cells import Cells
 def refuse(*_):
     raise InputError("too large")
-Grid.__init__ = refuse
+Cells.__init__ = refuse
 """
     helper = robot.start("ray_table_node", preamble=limit, map=demo.map_file)
     wait_for(lambda: f"{demo.map_file}: too large" in helper.log)

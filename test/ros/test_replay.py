@@ -68,20 +68,26 @@ def test_tracks_a_real_robot_whose_odometry_drifts(robot, freiburg):
 
 
 def test_finds_itself_unprompted_and_agrees_with_the_command_line(robot, demo, model):
-    node = robot.start("floc_node")
-    localizer = Localizer(table_of(demo.plan), model, Settings())
-    expected = [localizer.process(frame) for frame in demo.frames]
+    node = robot.start("floc_node", use_memory=False)
     robot.send_map(demo.plan)
     robot.park_until(demo.frames[0], lambda: robot.poses and "some 10 m" in node.log)
     assert len(robot.poses) == 1
     assert robot.poses[0].pose.covariance[0] > 1
     assert not robot.corrections
 
+    # Which images are passed over depends on their stamps.
+    stamps_ns, show = [], robot.show
+    robot.show = lambda frame: stamps_ns.append(show(frame)) or stamps_ns[-1]
     messages = robot.drive(demo.frames)
+    assert robot.localized
+    assert "using our own" in node.log
 
+    localizer = Localizer(table_of(demo.plan), model, Settings())
+    expected = [
+        localizer.process(replace(frame, stamp_s=time_ns / 1e9))
+        for frame, time_ns in zip(demo.frames, stamps_ns, strict=True)
+    ]
     for index, message in messages.items():
         assert pose_of(message) == pytest.approx(expected[index].base_in_map.pose, abs=1e-3)
     first_fix = min(index for index in messages if expected[index].localized)
-    assert robot.localized
     assert stamp_ns(robot.corrections[0]) > stamp_ns(messages[first_fix])
-    assert "using our own" in node.log

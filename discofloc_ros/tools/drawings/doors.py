@@ -8,7 +8,7 @@ import numpy as np
 from discofloc_ros.learning.wall_finder import WALLS_M
 from discofloc_ros.tools.drawings.masks import Pieces, band, within
 
-_SURE_WAY_OUT, _SURE, _LIKELY, _POSSIBLE = 0.85, 0.5, 0.3, 0.13
+_SURE_WAY_OUT, _SURE, _LIKELY, _POSSIBLE = 0.8, 0.5, 0.3, 0.13
 # A pane runs from jamb to jamb.
 _SPANNING = 0.7
 _NARROWEST_M, _USUAL_M, _THICKEST_WALL_M, _SILL_M = 0.45, 0.9, 1.0, 0.15
