@@ -1,8 +1,6 @@
 """What the running nodes cost: to start, while parked before a 30 Hz camera, and over many maps.
 
-Usage, in the tests' venv: python -m benchmarks.nodes start|parked|maps [CHECKOUT]
-
-CHECKOUT is a clone at another commit, whose nodes then run in place of these.
+Usage, in the tests' venv: python -m benchmarks.nodes start|parked|maps
 """
 
 from __future__ import annotations
@@ -34,9 +32,9 @@ FRAME, POSE = next(RECORDING.shots(range(1))).frame, RECORDING.true_poses(range(
 
 
 @contextmanager
-def running(preamble: str) -> Iterator[tuple[Robot, Process, Process]]:
+def running() -> Iterator[tuple[Robot, Process, Process]]:
     with tempfile.TemporaryDirectory() as folder, closing(Robot(Path(folder))) as robot:
-        nodes = (robot.start(name, preamble=preamble) for name in ("floc_node", "ray_table_node"))
+        nodes = (robot.start(name) for name in ("floc_node", "ray_table_node"))
         yield robot, *nodes
         robot.processes, processes = [], robot.processes  # Their logs are of no interest.
         for process in processes:
@@ -48,9 +46,9 @@ def processor_s(process: Process) -> float:
     return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
 
-def start(preamble: str) -> None:
+def start() -> None:
     for table in ("cast", "cached", "cached"):
-        with running(preamble) as (robot, *nodes):
+        with running() as (robot, *nodes):
             started_s = time.monotonic()
             robot.send_map(PLAN)
             robot.park_until(FRAME, lambda: robot.poses, "a first pose")
@@ -58,14 +56,14 @@ def start(preamble: str) -> None:
             print(f"table {table}: first pose after {time.monotonic() - started_s:.1f} s;", *each)
 
 
-def parked(preamble: str) -> None:
+def parked() -> None:
     for size, compressed in CAMERAS:
         noise = np.random.default_rng(0).normal(0, 2, (4, *size[::-1], 1))
         images = (cv2.resize(FRAME.image, size) + noise).clip(0, 255).astype(np.uint8)
         frames = [
             replace(FRAME, image=image, camera=FRAME.camera.resized(*size)) for image in images
         ]
-        with running(preamble) as (robot, node, _):
+        with running() as (robot, node, _):
             robot.send_map(PLAN)
             robot.send_mount(FRAME.mount)
             robot.place(frames[0], POSE, jpeg=compressed)
@@ -80,9 +78,9 @@ def parked(preamble: str) -> None:
             print(f"{kind} at {rate_hz:.0f} Hz: {cores:.3f} cores, localized: {robot.localized}")
 
 
-def maps(preamble: str) -> None:
+def maps() -> None:
     plan = floor_around(PLAN, np.array([POSE[:2]]), MAP_M2)
-    with running(preamble) as (robot, *nodes):
+    with running() as (robot, *nodes):
         for number in range(MAPS + 1):
             plan.occupancy[-1, : number + 1] = 0
             robot.send_map(plan)
@@ -102,5 +100,4 @@ if __name__ == "__main__":
         # These are the tests' and this package's own; the nodes must choose theirs.
         for name in ("ROS_PYTHON_CHECK_FIELDS", "OMP_WAIT_POLICY", "OPENBLAS_NUM_THREADS"):
             del os.environ[name]
-        first_on_the_path = f"import sys; sys.path[:0] = {sys.argv[2:]!r}"
-        {"start": start, "parked": parked, "maps": maps}[sys.argv[1]](first_on_the_path)
+        {"start": start, "parked": parked, "maps": maps}[sys.argv[1]]()
