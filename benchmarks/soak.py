@@ -46,7 +46,7 @@ def main(minutes: int, area_m2: int, robot: Robot) -> None:
     recording = FolderRecording(DEMO)
     frames = [
         replace(frame, image=cv2.resize(frame.image, SIZE), camera=frame.camera.resized(*SIZE))
-        for _, _, frame in recording.shots(range(len(recording)))
+        for frame in (shot.frame for shot in recording.shots(range(len(recording))))
     ]
     path = list(recording.true_poses(range(len(recording))).values())
     plan = floor_around(read_map(DEMO / "plan.yaml"), np.array(path)[:, :2], area_m2)
