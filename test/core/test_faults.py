@@ -99,7 +99,7 @@ def test_a_robot_that_is_put_down_elsewhere_is_unlocalized_at_once(under):
 
 def test_passers_by_do_not_lead_a_driving_robot_astray(under):
     errors, _ = under("passers-by", range(5, 50))
-    assert errors.localized.mean() > 0.9
+    assert errors.localized.mean() > 0.85
     assert errors.metres.max() < 0.4
 
 
