@@ -50,7 +50,7 @@ class PoseOutput:
         self._odom_in_map: Pose | None = None
         self._processed = self._clock.now()
         self._unprocessed: Moment | None = None
-        self._sensor_lead_ns = self._sent_ns = 0
+        self._sensor_lead_ns = self._sent_ns = self._processed_stamp_ns = 0
         self._open = True
         self.localized = False
         self.trouble: Trouble | None = None
@@ -60,7 +60,9 @@ class PoseOutput:
         """TF is stamped in the sensors' time, which a replay does not share with our clock."""
         if not is_late:
             self._sensor_lead_ns = image_stamp_ns - self._clock.now().ros_ns
-        self._unprocessed = self._unprocessed or self._clock.now()
+        # One that follows a processed image closely may be passed over, and so waits for nothing.
+        if abs(image_stamp_ns - self._processed_stamp_ns) > _FRESH_S * NS_PER_S:
+            self._unprocessed = self._unprocessed or self._clock.now()
 
     def take(self, result: Result) -> None:
         with self._lock:
@@ -68,6 +70,7 @@ class PoseOutput:
                 return
             self._publish(result)
             self._processed, self._unprocessed = self._clock.now(), None
+            self._processed_stamp_ns = result.stamp_ns
             self._stillness.note_image(result.frame.base_in_odom)
         if result.is_update or result.estimate.localized != self.localized:
             self._broadcast()

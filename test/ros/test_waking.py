@@ -74,6 +74,11 @@ def test_a_parked_robot_keeps_tf_while_its_camera_sleeps_until_the_wheels_turn(r
             robot.send_odometry(base_in_odom, time.time_ns())
             time.sleep(0.05)
 
+    # The camera's last image comes so soon after another that it is passed over.
+    stand(frame.base_in_odom, 0.5)
+    time_ns = robot.show(frame)
+    stand(frame.base_in_odom, 0.5)
+    robot.send_image(frame.image, time_ns + 30_000_000)
     robot.flags.clear()
     stand(frame.base_in_odom, 2.5)
     count = len(robot.corrections)
