@@ -42,6 +42,9 @@ def _run(module: str, class_name: str) -> NoReturn:
         with node.log.guard("executor"):
             executor.spin_once(timeout_sec=0.2)
     node.wind_down()
+    # Only this frees the middleware's shared memory, which would outlast the process.
+    executor.shutdown()
+    node.destroy_node()
     rclpy.shutdown()
     # A thread inside torch cannot be interrupted, and would hold up or abort a normal exit.
     sys.stdout.flush()

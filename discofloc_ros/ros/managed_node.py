@@ -58,6 +58,10 @@ class ManagedNode(LifecycleNode, Generic[Schema]):
         self._deactivate()
         self._clean_up()
 
+    def destroy_node(self) -> None:
+        super().destroy_node()
+        self._state_machine.destroy_when_not_in_use()  # rclpy forgets it, and it holds the node.
+
     def on_configure(self, state: Any) -> Any:
         return self._attempt("configure", self._configure, undo=self._clean_up)
 

@@ -1,5 +1,7 @@
 import itertools
+import re
 import time
+from pathlib import Path
 
 import pytest
 from bond.msg import Status
@@ -196,3 +198,17 @@ def test_without_torch_one_message_names_the_interpreter_and_the_fix(robot):
     (line,) = node.log.splitlines()
     assert "python" in line
     assert "cannot import torch" in line
+
+
+@pytest.mark.parametrize("executable", ["floc_node", "ray_table_node"])
+def test_a_node_that_is_stopped_leaves_no_shared_memory_behind(robot, demo, executable):
+    node = robot.start(executable)
+    robot.send_map(demo.plan)
+    wait_for(lambda: "ray table" in node.log)
+    # Fast DDS holds a lock file open beside each segment of its own.
+    opened = (link.resolve() for link in Path(f"/proc/{node.popen.pid}/fd").iterdir())
+    locks = [path for path in opened if re.fullmatch(r"fast\w+_[0-9a-f]{16}_el", path.name)]
+    segments = [Path(str(lock).removesuffix("_el")) for lock in locks]
+    assert segments and all(segment.exists() for segment in segments)
+    assert node.interrupt() == 0
+    assert not any(segment.exists() for segment in segments)
