@@ -42,6 +42,12 @@ def memory_mb(process: Process, kind: str) -> int:
     return round(int(status.split(f"{kind}:")[1].split()[0]) * 1024 / 1e6)
 
 
+def together_mb(*processes: Process) -> int:
+    """The libraries that both have mapped, such as torch, are in memory once."""
+    own = (memory_mb(process, kind) for process in processes for kind in ("RssAnon", "RssShmem"))
+    return sum(own) + max(memory_mb(process, "RssFile") for process in processes)
+
+
 def main(minutes: int, area_m2: int, robot: Robot) -> None:
     recording = FolderRecording(DEMO)
     frames = [
@@ -54,6 +60,8 @@ def main(minutes: int, area_m2: int, robot: Robot) -> None:
     robot.send_map(plan)
     for topic in ("/floc/dafpm", "/floc/belief"):
         robot.node.create_subscription(OccupancyGrid, topic, lambda _: None, 1)
+    both_mb: list[int] = []
+    watch = robot.node.create_timer(0.1, lambda: both_mb.append(together_mb(node, helper)))
     robot.place(frames[0], path[0])
     poses_ns: list[tuple[int, int]] = []
     tf_s: list[float] = []
@@ -81,11 +89,13 @@ def main(minutes: int, area_m2: int, robot: Robot) -> None:
             plan.occupancy[-2:, -2:] = 0
             robot.send_map(plan)
 
+    watch.cancel()
     taken_s, arrived_s = (np.array(poses_ns) - poses_ns[0][0]).T / NS_PER_S
     overtaken = np.searchsorted(taken_s, arrived_s) - np.arange(len(taken_s)) - 1
     median_s, worst_s = np.percentile(arrived_s - taken_s, [50, 100])
     print(f"memory by minute, MB: {resident_mb}")
     print(f"peak MB: floc_node {memory_mb(node, 'VmHWM')}, ray_table {memory_mb(helper, 'VmHWM')}")
+    print(f"MB together: at most {max(both_mb)}, and {np.median(both_mb):.0f} in the median")
     print(f"tables taken from the topic: {node.log.count('using the published ray table')}")
     print(f"{len(taken_s)} poses; delay: median {median_s:.2f} s, worst {worst_s:.2f} s")
     print(f"most updates whose images were taken before an earlier pose arrived: {overtaken.max()}")

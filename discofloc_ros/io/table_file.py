@@ -23,8 +23,7 @@ def table_from_bytes(content: bytes, grid: Grid) -> RayTable:
 
 def stored_or_cast(grid: Grid, map_path: Path | None, progress: Progress = iter) -> RayTable:
     """The table that `discofloc table` left beside the map, the cached one, or else a new one."""
-    if found := table_format.stored(grid.cells, map_path):
-        return RayTable(grid, torch.from_numpy(found.bins).to(grid.device))
-    table = RayTable.cast(grid, progress)
-    table_format.cache(grid.cells, table_to_bytes(table))
-    return table
+    table = table_format.stored_or_made(
+        grid.cells, map_path, lambda: RayTable.cast(grid, progress).bins.cpu().numpy()
+    )
+    return RayTable(grid, torch.from_numpy(table.bins).to(grid.device))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import logging
 import zlib
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -24,6 +25,7 @@ FORMAT_VERSION = 2
 _SUFFIX = ".rays.safetensors"
 # A SLAM map changes all the time, and must not fill the disk.
 TABLES_CACHED = 16
+_PIECES = 8
 _log = logging.getLogger(__name__)
 
 
@@ -44,10 +46,11 @@ def is_table(path: Path) -> bool:
 
 def packed(bins: np.ndarray, cells: Cells) -> bytes:
     """`bins` are (cells, DIRECTIONS)."""
-    # Neighbouring directions have nearly the same range, so their differences pack well.
-    steps = np.diff(bins, axis=1, prepend=np.uint8(0))
-    packer = zlib.compressobj(strategy=zlib.Z_RLE)
-    stream = packer.compress(steps.data) + packer.flush()
+    packer, pieces = zlib.compressobj(strategy=zlib.Z_RLE), []
+    for rows in _in_pieces(bins):
+        # Neighbouring directions have nearly the same range, so their differences pack well.
+        pieces.append(packer.compress(np.diff(rows, axis=1, prepend=np.uint8(0)).data))
+    stream = b"".join([*pieces, packer.flush()])
     parts = {"map": _identity(cells), "rules": _rules(cells)}
     parts |= {"bins": stream, "checksum": _digest(stream)}
     arrays = {name: np.frombuffer(part, np.uint8) for name, part in parts.items()}
@@ -67,14 +70,29 @@ def unpacked(content: bytes, cells: Cells) -> np.ndarray:
     if (_rules_of_version_1(cells.plan) if version == [1] else rules) != _rules(cells):
         raise InputError("it was cast under other rules, and `discofloc table` renews it")
     with suppress(zlib.error, ValueError):
-        steps = zlib.decompressobj().decompress(stream, len(cells) * DIRECTIONS)
-        bins = np.frombuffer(steps, np.uint8).reshape(len(cells), DIRECTIONS).cumsum(1, np.uint8)
+        bins, unpacker, left = (
+            np.empty((len(cells), DIRECTIONS), np.uint8),
+            zlib.decompressobj(),
+            stream,
+        )
+        for rows in _in_pieces(bins):
+            steps, left = unpacker.decompress(left, rows.size), unpacker.unconsumed_tail
+            np.frombuffer(steps, np.uint8).reshape(rows.shape).cumsum(1, np.uint8, out=rows)
         if checksum == _digest(stream) and bins.max() < range_bins.COUNT:
             return bins
     raise InputError("it is damaged")
 
 
-def stored(cells: Cells, map_path: Path | None) -> Stored | None:
+def stored_or_made(cells: Cells, map_path: Path | None, cast: Callable[[], np.ndarray]) -> Stored:
+    """A table that had to be cast is cached."""
+    if (table := _stored(cells, map_path)) is None:
+        bins = cast()
+        table = Stored(bins, packed(bins, cells))
+        _cache(cells, table.content)
+    return table
+
+
+def _stored(cells: Cells, map_path: Path | None) -> Stored | None:
     """The table that `discofloc table` left beside the map, or else the cached one."""
     cached = _path_in_cache(cells)
     for path in [table_path(map_path), cached] if map_path else [cached]:
@@ -87,7 +105,7 @@ def stored(cells: Cells, map_path: Path | None) -> Stored | None:
     return None
 
 
-def cache(cells: Cells, content: bytes) -> None:
+def _cache(cells: Cells, content: bytes) -> None:
     path = _path_in_cache(cells)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -98,6 +116,11 @@ def cache(cells: Cells, content: bytes) -> None:
                 old.unlink()
     except (OSError, InputError) as error:
         _log.warning("the ray table cannot be cached, so set ROS_HOME: %s", error)
+
+
+def _in_pieces(bins: np.ndarray) -> list[np.ndarray]:
+    """Views of its rows, so that a large table is never in memory twice."""
+    return np.array_split(bins, _PIECES if len(bins) > _PIECES else 1)
 
 
 def _path_in_cache(cells: Cells) -> Path:

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import suppress
 
+from discofloc_ros.ros.heap import frugal_heap
 from discofloc_ros.ros.log import Log
 
 _REPORT_S = 5.0
@@ -36,5 +37,5 @@ class Background:
             yield piece
 
     def _run(self, work: Callable[[Background], None]) -> None:
-        with self._log.guard("map"), suppress(CancelledError):
+        with self._log.guard("map"), suppress(CancelledError), frugal_heap():
             work(self)

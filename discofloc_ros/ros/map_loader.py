@@ -52,6 +52,8 @@ class MapLoader:
             try:
                 grid = Grid(plan, device)
                 self._order(lambda: self._hand_over(job, grid))
+                # These take up to a second, for which tracking on the old map need not stop.
+                _ = grid.caster, grid.shows_furniture
                 table = self.tables.table_for(grid, table_expected, job)
             finally:
                 self._order(lambda: self._finish(job, table))

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import cv2
+import numpy as np
 from nav_msgs.msg import OccupancyGrid
 from std_msgs.msg import UInt8MultiArray
 
@@ -81,8 +83,9 @@ class RayTableNode(ManagedNode[RayTableSettings]):
 
         def cast(job: Background) -> None:
             with reading(path or topic):
-                found = table_format.stored(Cells(plan), path)
-            content = found.content if found else _newly_cast(plan, self._given.threads, job)
+                cells = Cells(plan)
+            casting = partial(_newly_cast, cells, self._given.threads, job)
+            content = table_format.stored_or_made(cells, path, casting).content
             job.pause()
             self._finished = content
 
@@ -96,15 +99,12 @@ class RayTableNode(ManagedNode[RayTableSettings]):
             self.log.info(f"published a ray table of {len(content) / 1e6:.1f} MB")
 
 
-def _newly_cast(plan: FloorPlan, threads: int, job: Background) -> bytes:
+def _newly_cast(cells: Cells, threads: int, job: Background) -> np.ndarray:
     """Only this needs torch, which takes a second to import and 200 MB."""
     from discofloc_ros.core.device import CPU, limit_threads
     from discofloc_ros.core.matching.grid import Grid
     from discofloc_ros.core.matching.ray_table import RayTable
-    from discofloc_ros.io.table_file import table_to_bytes
 
     limit_threads(threads)
     # On the CPU, so that a Jetson's memory holds one CUDA context, not two.
-    table = RayTable.cast(Grid(plan, CPU), job.progress)
-    table_format.cache(table.grid.cells, content := table_to_bytes(table))
-    return content
+    return RayTable.cast(Grid(cells.plan, CPU, cells), job.progress).bins.numpy()

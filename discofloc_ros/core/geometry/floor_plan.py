@@ -94,7 +94,9 @@ class FloorPlan:
 
     @property
     def wall_distance_m(self) -> np.ndarray:
-        return distance_to(self.walls) * self.resolution_m
+        distance = distance_to(self.walls)
+        distance *= self.resolution_m
+        return distance
 
     @cached_property
     def fingerprint(self) -> str:

@@ -10,6 +10,7 @@ from discofloc_ros.core.geometry.distances import distance_to
 _WIDEST_DOOR_M = 2.4
 _RIM_PX = 3
 _MOST_DOORS = 2
+_CROSS = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
 
 
 def outside_of_building(
@@ -25,37 +26,62 @@ def outside_of_building(
     radius = _WIDEST_DOOR_M / 2 / (resolution_m * shrink)
     margin = int(2 * radius) + 2
     blocked = np.pad(_any_in_blocks(~free, shrink), margin)
-    hull = np.zeros(blocked.shape, np.uint8)
-    corners = cv2.convexHull(
-        cv2.findNonZero(np.pad(_any_in_blocks(walls, shrink), margin).astype(np.uint8))
+    hull = _hull_of(np.pad(_any_in_blocks(walls, shrink), margin))
+    outside = (
+        _outdoors(blocked, hull, radius)[margin:-margin, margin:-margin]
+        .repeat(shrink, 1)
+        .repeat(shrink, 0)
     )
-    cv2.fillConvexPoly(hull, corners, 1)
-    rim = (hull > 0) & (distance_to(hull == 0) < _RIM_PX + 0.5)
-
-    clearance = distance_to(blocked)
-    labels = cv2.connectedComponents((clearance > radius).astype(np.uint8))[1]
-    swept = (distance_to(labels == labels[0, 0]) <= radius) & ~blocked
-    count, bays = cv2.connectedComponents((swept & (hull > 0)).astype(np.uint8), connectivity=4)
-    area = np.bincount(bays.ravel(), minlength=count)
-    mouth = np.bincount(bays[rim], minlength=count) / _RIM_PX
-    open_all_round = mouth > 0.45 * rim.sum() / _RIM_PX
-    if open_all_round[1:].any():  # Pillars or shelves without a wall around them.
-        return np.zeros_like(free)
-    nooks = cv2.connectedComponents((~blocked & ~swept).astype(np.uint8), connectivity=4)[1]
-    small = np.bincount(nooks.ravel()) < radius**2
-    shallow, inside = area < 0.3 * mouth**2, bays > 0
-    width = np.zeros(count)
-    np.maximum.at(width, bays[inside], 2 * clearance[inside])
-    doorways = _doorways(bays, count, ~small[nooks] & (nooks > 0))
-    courtyard = (width < 1.2 * mouth) & (doorways <= _MOST_DOORS) & (area < 0.4 * hull.sum())
-    outside = swept & ((hull == 0) | (shallow | courtyard)[bays])
-    # The disc cannot reach into corners; they are as outdoors as what they open onto.
-    touching = np.zeros_like(small)
-    touching[nooks[distance_to(outside) < 1.2]] = True
-    outside |= (small & touching)[nooks]
-
-    outside = outside[margin:-margin, margin:-margin].repeat(shrink, 1).repeat(shrink, 0)
     return outside[: free.shape[0], : free.shape[1]] & free
+
+
+def _outdoors(blocked: np.ndarray, hull: np.ndarray, radius_px: float) -> np.ndarray:
+    swept = _swept(distance_to(blocked) > radius_px, radius_px) & ~blocked
+    unswept = ~blocked & ~swept
+    nooks = _smaller_than(radius_px**2, unswept)
+    bays = _open_bays(swept & hull, hull, blocked, unswept & ~nooks)
+    if bays is None:
+        return np.zeros_like(blocked)
+    outside = swept & ~hull | bays
+    # The disc cannot reach into corners; they are as outdoors as what they open onto.
+    count, labels = cv2.connectedComponents(nooks.view(np.uint8), connectivity=4)
+    touching = np.zeros(count, bool)
+    touching[labels[nooks & (cv2.dilate(outside.view(np.uint8), _CROSS) > 0)]] = True
+    return outside | touching[labels]
+
+
+def _hull_of(walls: np.ndarray) -> np.ndarray:
+    corners = cv2.convexHull(cv2.findNonZero(walls.view(np.uint8)))
+    return cv2.fillConvexPoly(np.zeros(walls.shape, np.uint8), corners, 1).view(bool)
+
+
+def _swept(roomy: np.ndarray, radius_px: float) -> np.ndarray:
+    """By a disc that starts in the corner, and whose centre keeps to `roomy`."""
+    reached = cv2.floodFill(roomy.astype(np.uint8), None, (0, 0), 2, flags=8)[1] == 2
+    return distance_to(reached) <= radius_px
+
+
+def _smaller_than(area_px: float, mask: np.ndarray) -> np.ndarray:
+    _, labels, stats, _ = cv2.connectedComponentsWithStats(mask.view(np.uint8), connectivity=4)
+    return mask & (stats[:, cv2.CC_STAT_AREA] < area_px)[labels]
+
+
+def _open_bays(
+    entered: np.ndarray, hull: np.ndarray, blocked: np.ndarray, rooms: np.ndarray
+) -> np.ndarray | None:
+    """The shallow bays and courtyards, or None for pillars or shelves with no wall around them."""
+    rim = hull & (distance_to(~hull) < _RIM_PX + 0.5)
+    clearance = distance_to(blocked)[entered]
+    count, bays = cv2.connectedComponents(entered.view(np.uint8), connectivity=4)
+    area = np.bincount(bays[entered], minlength=count)
+    mouth = np.bincount(bays[rim], minlength=count) / _RIM_PX
+    if (mouth[1:] > 0.45 * rim.sum() / _RIM_PX).any():
+        return None
+    width = np.zeros(count)
+    np.maximum.at(width, bays[entered], 2 * clearance)
+    has_few_doors = _doorways(bays, count, rooms) <= _MOST_DOORS
+    courtyard = (width < 1.2 * mouth) & has_few_doors & (area < 0.4 * hull.sum())
+    return entered & ((area < 0.3 * mouth**2) | courtyard)[bays]
 
 
 def _doorways(bays: np.ndarray, count: int, rooms: np.ndarray) -> np.ndarray:

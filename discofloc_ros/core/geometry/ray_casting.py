@@ -23,10 +23,13 @@ class RayCaster:
         # Cells that touch only at a corner would let rays slip between them.
         solid[:-1, 1:] |= obstacles[:-1, :-1] & obstacles[1:, 1:] & ~obstacles[1:, :-1]
         solid[:-1, :-1] |= obstacles[:-1, 1:] & obstacles[1:, :-1] & ~obstacles[1:, 1:]
-        jump = np.clip(distance_to(solid) - math.sqrt(2), _STEP_PX, sum(solid.shape))
-        jump[solid] = 0
+        jump = distance_to(np.pad(solid, 1))
+        jump -= math.sqrt(2)
+        jump.clip(_STEP_PX, sum(solid.shape), out=jump)
+        jump[1:-1, 1:-1][solid] = 0
         # A ray that reaches the rim has left the raster for good.
-        self._jump = torch.from_numpy(np.pad(jump, 1, constant_values=np.inf)).to(device)
+        jump[[0, -1]] = jump[:, [0, -1]] = np.inf
+        self._jump = torch.from_numpy(jump).to(device)
         self._resolution_m, self.device = resolution_m, self._jump.device
 
     def cast(self, xy: torch.Tensor, angles: torch.Tensor, max_range_m: float) -> torch.Tensor:

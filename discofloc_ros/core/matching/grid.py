@@ -55,12 +55,13 @@ class Grid(Lattice):
     that stand for the blocks.
     """
 
-    def __init__(self, plan: FloorPlan, device: torch.device) -> None:
-        self.plan, self.cells = plan, Cells(plan)
+    def __init__(self, plan: FloorPlan, device: torch.device, cells: Cells | None = None) -> None:
+        """`cells` are the plan's, if the caller has them already."""
+        self.plan, self.cells = plan, cells or Cells(plan)
         self.shape, blocks, prior = self.cells.shape, self.cells.blocks, self.cells.prior
         within = np.argwhere(np.ones((BLOCK_SIDE, BLOCK_SIDE)))
-        cells = (BLOCK_SIDE * blocks[:, None] + within).reshape(-1, 2)
-        super().__init__(cells, CELL_M, prior.ravel(), device)
+        row_col = (BLOCK_SIDE * blocks[:, None] + within).reshape(-1, 2)
+        super().__init__(row_col, CELL_M, prior.ravel(), device)
         self.blocks = Lattice(blocks, BLOCK_SIDE * CELL_M, prior.sum(axis=1), device)
         central = (prior - 0.01 * np.abs(within - BLOCK_SIDE // 2).sum(axis=1)).argmax(axis=1)
         self.hearts = torch.from_numpy(BLOCK_CELLS * np.arange(len(blocks)) + central).to(device)
