@@ -11,7 +11,7 @@ from rclpy.subscription import Subscription
 from discofloc_ros.core.geometry.pose import Pose
 from discofloc_ros.core.odometry.wheel_check import AT_REST_M
 
-_PERIOD_S, _SETTLING_S = 0.35, 1.0
+_PERIOD_S, _SETTLING_S = 0.42, 1.0
 # A full queue gives its oldest image, which from a slower camera would be too old.
 _SLOWEST_HZ = 18
 # A bag that is played faster than this would drive far between two looks.

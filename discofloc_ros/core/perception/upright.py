@@ -81,6 +81,8 @@ class UprightWarp:
         """`image` (camera height, camera width, ...) in the view; zero where the lens is blind."""
         self._camera.check_fits(image)
         shrinking = cv2.INTER_AREA if smooth else cv2.INTER_NEAREST_EXACT
+        while smooth and _is_worth_halving(image, self._shrunk):
+            image = cv2.resize(image, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
         upright = cv2.remap(
             cv2.resize(image, self._shrunk, interpolation=shrinking),
             self._pixels[..., 0],
@@ -90,6 +92,12 @@ class UprightWarp:
         )
         upright[~self.valid] = 0
         return upright
+
+
+def _is_worth_halving(image: np.ndarray, size: tuple[int, int]) -> bool:
+    """OpenCV halves many times as fast as it shrinks by any other factor."""
+    rows, columns = image.shape[:2]
+    return columns > 2.4 * size[0] and rows % 2 == columns % 2 == 0
 
 
 def upright_warp(camera: Camera, mount: Mount, size: tuple[int, int]) -> UprightWarp:
