@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 import pytest
 
-from discofloc_ros import Localizer, Pose, Settings, UncertainPose, open_map
+from discofloc_ros import Localizer, Pose, Settings, UncertainPose
 from discofloc_ros.core.geometry.pose import NEAR_M, NEAR_RAD
 from discofloc_ros.core.odometry.stamp_offset import StampOffset
 from discofloc_ros.core.trouble import Trouble
@@ -25,11 +25,6 @@ SHOTS, TRUTH = list(RECORDING.shots(range(150))), RECORDING.true_poses(range(150
 @pytest.fixture(scope="module")
 def network(model, tmp_path_factory):
     return CachedPredictor(model, tmp_path_factory.mktemp("predictions"))
-
-
-@pytest.fixture
-def table():
-    return open_map(DEMO / "plan.yaml")
 
 
 @pytest.fixture

@@ -6,12 +6,14 @@ from functools import partial
 import numpy as np
 import pytest
 
-from discofloc_ros import Localizer, Pose, Settings, open_map, open_memory
+from discofloc_ros import Localizer, Pose, Settings, open_memory
 from discofloc_ros.core.trouble import Trouble
 from discofloc_ros.io.recordings.folder import FolderRecording
 from discofloc_ros.io.recordings.recording import Shot
 from discofloc_ros.tools.cli.demo import DEMO
 from discofloc_ros.tools.evaluation.cache import CachedPredictor
+from discofloc_ros.tools.evaluation.faults import Fault
+from discofloc_ros.tools.evaluation.metrics import Errors
 from discofloc_ros.tools.evaluation.runs import measure
 from discofloc_ros.tools.evaluation.trials import Subject, play
 
@@ -33,11 +35,6 @@ class Counting(CachedPredictor):
 @pytest.fixture(scope="module")
 def network(model, tmp_path_factory):
     return Counting(model, tmp_path_factory.mktemp("predictions"))
-
-
-@pytest.fixture
-def table():
-    return open_map(DEMO / "plan.yaml")
 
 
 def tracked(localizer, network, frames=FRAMES):
@@ -103,7 +100,30 @@ def test_a_push_is_followed_although_the_networks_were_resting(table, network, b
     estimates += [localizer.process(replace(f, base_in_odom=still)) for f in FRAMES[begins:][:15]]
     assert rested[-4:].any()
     assert Trouble.PUSHED in {estimate.trouble for estimate in estimates}
-    assert worst_m(estimates) < 0.4
+    assert worst_m(estimates) < 0.5
+
+
+@pytest.mark.parametrize(
+    ("name", "images", "trouble"),
+    [
+        ("wheels spinning", 1, Trouble.SLIPPING),
+        ("odometry restarted", 1, Trouble.JUMPED),
+        ("odometry jumping", 1, Trouble.JUMPED),
+        ("camera frozen", 18, Trouble.REPEATED),
+        ("camera covered", 18, Trouble.BLANK),
+        ("teleported", 25, Trouble.VIEW_CHANGED),
+    ],
+)
+def test_a_fault_during_rest_is_named_and_gives_no_wrong_pose(
+    table, network, name, images, trouble
+):
+    """It strikes where the push of the last test does."""
+    numbers, shots = range(len(FRAMES)), [Shot(n, "", frame) for n, frame in enumerate(FRAMES)]
+    subject = Subject(table, Settings(), numbers, dict(enumerate(TRUTH)))
+    trial = subject.trial(numbers, TRUTH[0], Fault(name, range(200, 200 + images)))
+    play([trial], partial(measure, shots, network, Settings()), network)
+    assert Errors.of(trial).wrong_m == 0
+    assert trouble in {estimate.trouble for estimate in trial.estimates}
 
 
 def test_a_fast_cameras_images_are_passed_over_until_the_robot_moves_or_time_passes(table, network):

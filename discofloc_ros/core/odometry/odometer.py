@@ -216,7 +216,9 @@ class Odometer:
             self.wants_update |= len(matches.before) < _CORNERS_IN_RESERVE or landmarks.is_carried
 
     def _is_another_scene(self, old: GreyImage, flow: Flow, turn_rad: float) -> bool:
-        if self._verdict.seen is not None or self._wheels.is_suspect:
+        # Any two views of a corridor share a few corners, and those fit some step.
+        are_lost = flow.kept.sum() <= _LOST_SHARE * len(flow.kept)
+        if self._wheels.is_suspect if self._verdict.seen is None else not are_lost:
             return False
         if self._is_at_rest():
             return old.likeness_to(flow.image, turn_rad) < _LOST_LIKENESS_AT_REST
@@ -224,7 +226,7 @@ class Odometer:
             self._well_tracked
             and self.camera.travel_to(self._at_tracks) < _COMPARABLE_M
             and self._tracks.staying_in_view(turn_rad) >= _WELL_TRACKED_CORNERS
-            and flow.kept.sum() <= _LOST_SHARE * len(flow.kept)
+            and are_lost
             and old.likeness_to(flow.image, turn_rad) < _LOST_LIKENESS
         )
 
