@@ -21,8 +21,8 @@ from discofloc_ros.io import visuals
 from discofloc_ros.ros import conversions
 from discofloc_ros.ros.endpoints import LATCHED, Endpoints
 from discofloc_ros.ros.grid_map import GridMap, grid_map_message
+from discofloc_ros.ros.handover import Result
 from discofloc_ros.ros.node_settings import FlocSettings
-from discofloc_ros.ros.worker import Result
 
 # RViz's costmap palette is transparent at 0, and runs from blue to red up to 98.
 _PALETTE_TOP = 98

@@ -24,6 +24,7 @@ from discofloc_ros.ros import conversions
 from discofloc_ros.ros.camera_feed import CameraFeed
 from discofloc_ros.ros.displays import Displays
 from discofloc_ros.ros.endpoints import LATCHED
+from discofloc_ros.ros.handover import Result, Seed
 from discofloc_ros.ros.health import NO_TF, Condition, Health
 from discofloc_ros.ros.initial_poses import InitialPoses, is_placeholder
 from discofloc_ros.ros.managed_node import ManagedNode
@@ -31,7 +32,7 @@ from discofloc_ros.ros.node_settings import FlocSettings
 from discofloc_ros.ros.odom_output import OdomOutput
 from discofloc_ros.ros.optional import optional_type
 from discofloc_ros.ros.pose_output import PoseOutput
-from discofloc_ros.ros.worker import Result, Seed, Worker
+from discofloc_ros.ros.worker import Worker
 
 _BACK_IN_TIME = JumpThreshold(min_forward=None, min_backward=Duration(seconds=-1))
 
@@ -199,25 +200,25 @@ class FlocNode(ManagedNode[FlocSettings]):
         return condition._replace(memory=memory, advice=condition.advice + advice)
 
     def _of_the_pose(self) -> Condition:
-        worker, missing = self._worker, []
-        if not worker.device:
-            missing.append(f"the model: {worker.model_fault or 'it is loading'}")
+        worker, device, missing = self._worker, self._worker.loader.runs_on, []
+        if not device:
+            missing.append(f"the model: {worker.loader.fault or 'it is loading'}")
         if self._plan is None:
             topic = self.resolve_topic_name(self._given.map_topic)
             missing.append(
                 f"a map on {topic}: start a map server, or set the launch argument map:="
             )
-        elif worker.device and not worker.has_table:
+        elif device and not worker.has_table:
             missing.append("the map's ray table")
         missing += filter(None, [self._feed.missing()])
         if missing and not self._output.localized:
-            return Condition("waiting", [f"waiting for {what}" for what in missing], worker.device)
+            return Condition("waiting", [f"waiting for {what}" for what in missing], device)
         trouble, latest = self._output.trouble, self._latest
         warnings = list(latest.warnings) if latest else []
         if self._output.localized:
             advice = [trouble.value] if trouble else [f"waiting for {what}" for what in missing]
-            return Condition("localized", advice + warnings, worker.device)
+            return Condition("localized", advice + warnings, device)
         if not self._given.use_odometry:
-            return Condition("single images", [], worker.device)
+            return Condition("single images", [], device)
         advice = [f"{(trouble or Trouble.SEARCHING).value}. {NO_TF}"]
-        return Condition("searching", advice + warnings, worker.device)
+        return Condition("searching", advice + warnings, device)

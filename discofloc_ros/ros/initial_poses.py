@@ -12,10 +12,10 @@ import numpy as np
 
 from discofloc_ros.core.geometry.pose import Pose, UncertainPose
 from discofloc_ros.ros import conversions
+from discofloc_ros.ros.handover import Seed
 from discofloc_ros.ros.log import Log
 from discofloc_ros.ros.node_settings import FlocSettings
 from discofloc_ros.ros.notes import Notes
-from discofloc_ros.ros.worker import Seed
 
 # The simple commander sleeps for 2 s before it looks whether amcl_pose has come.
 _COMMANDER_LAG_S = 10.0

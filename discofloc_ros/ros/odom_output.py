@@ -16,8 +16,8 @@ from tf2_ros import TransformBroadcaster
 from discofloc_ros.io.messages.transforms import frame_name, stamp_ns
 from discofloc_ros.ros import conversions
 from discofloc_ros.ros.endpoints import Endpoints
+from discofloc_ros.ros.handover import Result
 from discofloc_ros.ros.node_settings import FlocSettings
-from discofloc_ros.ros.worker import Result
 
 # Another publisher has this long to be heard at the start, and is given up after this silence.
 _SILENCE_S = 2.0

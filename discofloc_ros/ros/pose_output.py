@@ -15,9 +15,9 @@ from discofloc_ros.io.messages.transforms import NS_PER_S
 from discofloc_ros.ros import conversions
 from discofloc_ros.ros.clock_watch import ClockWatch, Moment
 from discofloc_ros.ros.endpoints import LATCHED, Endpoints
+from discofloc_ros.ros.handover import Result
 from discofloc_ros.ros.node_settings import FlocSettings
 from discofloc_ros.ros.stillness import Stillness, Wheels
-from discofloc_ros.ros.worker import Result
 
 _TF_PERIOD_S = 0.05
 # For this long after an image, nobody need ask the wheels.

@@ -2,69 +2,28 @@
 
 from __future__ import annotations
 
-import gc
 import threading
-import time
 from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 
-import numpy as np
-
-from discofloc_ros.core.errors import InputError
-from discofloc_ros.core.estimate import Estimate, Update
 from discofloc_ros.core.frame import Frame
 from discofloc_ros.core.geometry.floor_plan import FloorPlan
-from discofloc_ros.core.geometry.pose import Pose, UncertainPose
 from discofloc_ros.core.localizer import Localizer
 from discofloc_ros.core.matching.grid import Grid
 from discofloc_ros.core.matching.ray_table import RayTable
-from discofloc_ros.core.perception.onnx_model import IMAGE_FILE
-from discofloc_ros.core.perception.prediction import Predictor
 from discofloc_ros.io.messages.pairing import Capture
 from discofloc_ros.io.messages.transforms import stamp_ns
-from discofloc_ros.io.model_folder import read_predictor
+from discofloc_ros.ros.handover import Result, Seed
 from discofloc_ros.ros.log import Log
 from discofloc_ros.ros.map_loader import MapLoader
+from discofloc_ros.ros.model_loader import ModelLoader
 from discofloc_ros.ros.node_settings import FlocSettings
 from discofloc_ros.ros.odom_frame import OdomFrame
 from discofloc_ros.ros.remembering import Remembering
 
 _IMAGES_KEPT = 16
-_IDLE_S = 0.3
-_MODEL_RETRY_S, _CLOSING_S = 10.0, 2.0
-
-
-@dataclass(frozen=True)
-class Result:
-    """The estimate at one image, whose exact stamp is kept. `update` is the newest, and
-    `is_update` says whether this image made it. If the frame's odometry `is_reckoned` from the
-    images, nothing has published it yet. `warnings` are about the run as a whole. `keyframes` are
-    the memory's records.
-    """
-
-    frame: Frame
-    stamp_ns: int
-    estimate: Estimate
-    update: Update
-    is_update: bool
-    is_reckoned: bool = False
-    warnings: tuple[str, ...] = ()
-    keyframes: np.ndarray | None = None
-
-
-@dataclass(frozen=True)
-class Seed:
-    """A pose to start from, and what odometry read there if that is known.
-
-    One that `is_configured` is only a habit, and gives way to a saved pose whose view is seen.
-    """
-
-    base_in_map: UncertainPose
-    base_in_odom: Pose | None
-    is_configured: bool = False
+_IDLE_S, _CLOSING_S = 0.3, 2.0
 
 
 class Worker:
@@ -89,25 +48,14 @@ class Worker:
         self._orders: deque[tuple[str, Callable[[], None]]] = deque()
         self._wake, self._running = threading.Event(), True
         self._odom = OdomFrame() if settings.visual_odometry and settings.use_odometry else None
-        self._model: Predictor | None = None
         self._localizer: Localizer | None = None
         self._seed: Seed | None = None
         self._remembering, self._waking = Remembering(settings, log), False
-        self._model_due_s = 0.0
         self._reporting = threading.Lock()
         self._forced = self._superseded = False
-        self.model_fault = ""
-        if settings.model and (Path(settings.model) / IMAGE_FILE).exists():
-            # ONNX Runtime holds the GIL while it loads, with TensorRT for minutes. That would
-            # starve a bond, but a lifecycle manager waits for a node that is being configured.
-            log.info("loading the ONNX model; TensorRT's first start takes minutes")
-            self._load_model()
+        self.loader = ModelLoader(settings, log)
         self._thread = threading.Thread(target=self._run, name="inference", daemon=True)
         self._thread.start()
-
-    @property
-    def device(self) -> str:
-        return self._model.runs_on if self._model else ""
 
     @property
     def has_table(self) -> bool:
@@ -161,14 +109,14 @@ class Worker:
         while self._running:
             self._wake.clear()
             with self._log.guard("model"):
-                self._load_model()
+                self.loader.load_if_due()
             while self._orders:
                 source, order = self._orders.popleft()
                 with self._log.guard(source):
                     order()
             with self._log.guard("map"):
-                if self._model is not None:
-                    self._maps.start(self._model.device)
+                if self.loader.model is not None:
+                    self._maps.start(self.loader.model.device)
             with self._log.guard("inference"):
                 self._process()
             with self._log.guard("display"):
@@ -180,33 +128,19 @@ class Worker:
         self._maps.cancel()
         self._close_the_memory()
 
-    def _load_model(self) -> None:
-        """Tries again now and then: the network for the backbone's download may come up late."""
-        if self._model is not None or time.monotonic() < self._model_due_s:
-            return
-        self._model_due_s = time.monotonic() + _MODEL_RETRY_S
-        try:
-            self._model = read_predictor(self._settings)
-        except InputError as error:
-            self.model_fault = str(error)
-            raise
-        # A full collection over the libraries' objects would stall every thread, TF's too.
-        gc.freeze()
-        self._log.info(f"running {self._model.config.backbone} on device {self.device}")
-
     def _take_grid(self, grid: Grid) -> None:
         """The old map stays in use while the table is made, if it looks like the new one."""
         if self._localizer and not self._localizer.would_hold_on(grid):
             self._leave_the_old_map()
 
     def _take_table(self, table: RayTable) -> None:
-        assert self._model is not None
+        assert self.loader.model is not None
         self._close_the_memory()
-        memory = self._remembering.open(table, self._model)
+        memory = self._remembering.open(table, self.loader.model)
         if self._localizer is not None:
             self._localizer = self._localizer.on_another_map(table, memory)
             return
-        self._localizer = Localizer(table, self._model, self._settings, memory)
+        self._localizer = Localizer(table, self.loader.model, self._settings, memory)
         with self._log.guard("initial pose"):
             self._restart(self._seed, self._waking)
 

@@ -20,9 +20,10 @@ FREE, OCCUPIED, UNKNOWN = 0, 100, -1
 MAX_FREE, MIN_OCCUPIED = 25, 65
 _ROUGH_M = 0.5
 _UNKNOWN_GAP_M = 0.3
-_SPECK_M, _CLUTTER_M = 0.21, 0.9
+SPECK_M, _CLUTTER_M = 0.21, 0.9
 _CLUTTERED_PER_M2, _FEWEST_CLUTTER = 0.03, 4
-_ALIKE_M = 0.06
+# Pillars whose sizes differ by less are of one kind.
+ALIKE_M = 0.06
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,7 +75,7 @@ class FloorPlan:
         unknown = (~self.free).astype(np.uint8)
         side = 2 * round(_UNKNOWN_GAP_M / 2 / self.resolution_m) + 1
         wide = cv2.morphologyEx(unknown, cv2.MORPH_OPEN, np.ones((side, side), np.uint8))
-        return self.larger_than(_SPECK_M, self.walls | (wide > 0))
+        return self.larger_than(SPECK_M, self.walls | (wide > 0))
 
     @cached_property
     def structure(self) -> np.ndarray:
@@ -86,7 +87,7 @@ class FloorPlan:
         """
         extents_m = self.blobs(self.obstacles)[1][1:]
         small_m = np.sort(extents_m[extents_m <= _CLUTTER_M])
-        alike = np.searchsorted(small_m, small_m + _ALIKE_M) - np.arange(len(small_m))
+        alike = np.searchsorted(small_m, small_m + ALIKE_M) - np.arange(len(small_m))
         floor_m2 = self.floor.sum() * self.resolution_m**2
         if len(small_m) - alike.max(initial=0) < max(_FEWEST_CLUTTER, _CLUTTERED_PER_M2 * floor_m2):
             return self.obstacles

@@ -5,11 +5,11 @@ from __future__ import annotations
 import cv2
 import numpy as np
 
-from discofloc_ros.core.geometry.floor_plan import FloorPlan
+from discofloc_ros.core.geometry.floor_plan import ALIKE_M, SPECK_M, FloorPlan
 
-_SPECK_M, _FEWEST_LEGS_PER_M2 = 0.21, 0.03
+_FEWEST_LEGS_PER_M2 = 0.03
 _THINNEST_M, _LONGEST_M, _LEAST_SHARE_OF_THE_OUTLINE = 0.35, 8.0, 0.03
-_WIDEST_PILLAR_M, _ALIKE_M, _FEWEST_PILLARS = 1.5, 0.06, 4
+_WIDEST_PILLAR_M, _FEWEST_PILLARS = 1.5, 4
 
 
 def shows_furniture(plan: FloorPlan) -> bool:
@@ -27,7 +27,7 @@ def _has_legs(plan: FloorPlan, beside_the_floor: np.ndarray) -> bool:
         labels[plan.walls & beside_the_floor], labels[plan.walls & _grown(~plan.free & ~plan.walls)]
     )
     floor_m2 = np.count_nonzero(plan.floor) * plan.resolution_m**2
-    return bool((extents_m[specks] <= _SPECK_M).sum() > _FEWEST_LEGS_PER_M2 * floor_m2)
+    return bool((extents_m[specks] <= SPECK_M).sum() > _FEWEST_LEGS_PER_M2 * floor_m2)
 
 
 def _has_islands(plan: FloorPlan, beside_the_floor: np.ndarray) -> bool:
@@ -41,7 +41,7 @@ def _has_islands(plan: FloorPlan, beside_the_floor: np.ndarray) -> bool:
     cells[np.r_[labels[0], labels[-1], labels[:, 0], labels[:, -1]]] = 0
     small = np.flatnonzero((cells > 0) & (extents_m <= _WIDEST_PILLAR_M))
     sizes_m = np.sort(extents_m[small])
-    first, end = (np.searchsorted(sizes_m, extents_m[small] + m) for m in (-_ALIKE_M, _ALIKE_M))
+    first, end = (np.searchsorted(sizes_m, extents_m[small] + m) for m in (-ALIKE_M, ALIKE_M))
     cells[small[end - first >= _FEWEST_PILLARS]] = 0
     return bool(cells.sum() > _LEAST_SHARE_OF_THE_OUTLINE * np.count_nonzero(outline))
 

@@ -12,6 +12,7 @@ import numpy as np
 from discofloc_ros.core.frame import Frame
 from discofloc_ros.core.geometry.pose import Pose
 from discofloc_ros.core.matching.ray_table import RayTable
+from discofloc_ros.core.matching.rays import for_the_map
 from discofloc_ros.core.odometry.bundle import Vote
 from discofloc_ros.core.odometry.visual_constants import constants_for
 from discofloc_ros.core.perception.prediction import Predictor
@@ -41,6 +42,7 @@ class Diagnosis:
     def __init__(self, read: Reader, predictor: Predictor, settings: Settings) -> None:
         survey = surveyed(read("checking the camera"), not settings.visual_odometry)
         report, self._constants = checked_camera(survey), constants_for(settings)
+        self._map_shows = settings.map_shows
         frames = _mended(read("measuring depths"), survey, report)
         drive = measured(frames, predictor, settings, self._constants)
         if survey.hand_held and drive.last:
@@ -51,7 +53,8 @@ class Diagnosis:
 
     def on(self, table: RayTable, base_height_m: float = 0.0) -> Report:
         report, drive, placing = copy.deepcopy(self._report), self._drive, None
-        if placings := placed(table, drive.updates, self._constants):
+        constants = for_the_map(self._constants, table.grid, self._map_shows)
+        if placings := placed(table, drive.updates, constants):
             placing = map_findings.judge_map(report, *placings)
         else:
             report.notes.append("The drive is too short to judge the map: drive 20 m or more.")

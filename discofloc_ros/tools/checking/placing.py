@@ -78,7 +78,7 @@ class _Search:
         self._anchors: list[tuple[float, int, UncertainPose]] = []
 
     def update(self, observation: Observation, cut: bool) -> None:
-        observation = _in_the_maps_metres(observation, self.log_scale, self.mirrored)
+        observation = self._as_on_the_map(observation)
         rays, motion = observation.rays, self._constants.motion
         if self._belief is None:
             belief = Volume.uniform(search(self._table, rays).places)
@@ -117,6 +117,19 @@ class _Search:
         return Placing(
             log_scale, self.nats, agreement, search_share, _room_m(self._table, path.xy), is_unique
         )
+
+    def _as_on_the_map(self, observation: Observation) -> Observation:
+        """In the map's own metres, and with what that kind of map shows."""
+        (pose, covariance), rays = observation.step, observation.rays
+        side, shrink = -1 if self.mirrored else 1, math.exp(-self.log_scale)
+        factors = np.array([shrink, side * shrink, side])
+        step = UncertainPose(Pose(*(factors * pose)), covariance * np.outer(factors, factors))
+        if rays is not None:
+            shift = 0, 0, -self.log_scale / range_bins.STEP
+            likelihood = ndimage.shift(rays.likelihood[:, ::side], shift, order=1, mode="nearest")
+            share = self._constants.rays.furniture_share
+            rays = replace(rays, likelihood=likelihood, furniture_share=share)
+        return Observation(step, rays, observation.weight)
 
     def _followed(self, index: int, place: UncertainPose) -> _Path:
         motion = self._constants.motion
@@ -172,14 +185,3 @@ def _room_m(table: RayTable, path_xy: list[tuple[float, float]]) -> float:
         return math.inf
     around_m = cast(xy[:, None], torch.arange(0, math.tau, 0.2), range_bins.MAX_M)
     return max(2 * float(around_m.clamp(max=range_bins.MAX_M).mean()), 1.0)
-
-
-def _in_the_maps_metres(observation: Observation, log_scale: float, mirrored: bool) -> Observation:
-    (pose, covariance), rays, side = observation.step, observation.rays, -1 if mirrored else 1
-    factors = np.array([math.exp(-log_scale), side * math.exp(-log_scale), side])
-    step = UncertainPose(Pose(*(factors * pose)), covariance * np.outer(factors, factors))
-    if rays is not None:
-        shift = 0, 0, -log_scale / range_bins.STEP
-        likelihood = ndimage.shift(rays.likelihood[:, ::side], shift, order=1, mode="nearest")
-        rays = replace(rays, likelihood=likelihood)
-    return Observation(step, rays, observation.weight)
