@@ -30,7 +30,7 @@ _CORNERS_IN_RESERVE, _LANDMARKS_TO_CARRY = 40, 40
 # A view with so few of the corners, and so little likeness, is another scene. After a longer
 # step, or from a bare wall, it has changed of itself.
 _LOST_SHARE, _LOST_LIKENESS, _LOST_LIKENESS_AT_REST = 0.12, 0.55, 0.85
-_COMPARABLE_M, _WELL_TRACKED_CORNERS = 0.45, 50
+_COMPARABLE_M, _AGREEING_M, _WELL_TRACKED_CORNERS = 0.45, 0.15, 50
 # A parked robot waits this long for its old view to come back, as after a passer-by.
 _PATIENCE_S, _WORN_SHARE = 5.0, 0.5
 # A step of metres, plus metres per second, that is unlikely; and one that no indoor robot makes.
@@ -70,7 +70,7 @@ class Odometer:
         self._landmarks: Landmarks | None = None
         self._odom_in_reckoned: Pose | None = None
         self._at_tracks, self._verdict, self._doubt = Pose(), Verdict(), Doubt()
-        self._waited_s = self.blind_m = 0.0
+        self._waited_s = self.blind_m = self._seen_off_the_wheels_m = 0.0
         self._well_tracked = self._view_changed = self.flawed = self.wants_update = False
         self.trouble: Trouble | None = None
 
@@ -202,9 +202,10 @@ class Odometer:
         elapsed_s: float,
     ) -> None:
         matches, back = landmarks.matches(self._tracks, flow), landmarks.camera.inverse()
-        guess = back @ self._at_tracks @ Pose(yaw=flow.turn_rad)
+        wheels, guess = back @ self.camera, back @ self._at_tracks @ Pose(yaw=flow.turn_rad)
         before = back @ previous, last_seen or back @ previous
-        verdict = self._wheels.judge(matches, back @ self.camera, guess, before, elapsed_s)
+        verdict = self._wheels.judge(matches, wheels, guess, before, elapsed_s)
+        self._seen_off_the_wheels_m = (verdict.seen or wheels).travel_to(wheels)
         self._verdict, self.trouble = verdict, verdict.trouble
         if verdict.seen is None:
             self._go_unseen(elapsed_s)
@@ -216,9 +217,13 @@ class Odometer:
             self.wants_update |= len(matches.before) < _CORNERS_IN_RESERVE or landmarks.is_carried
 
     def _is_another_scene(self, old: GreyImage, flow: Flow, turn_rad: float) -> bool:
-        # Any two views of a corridor share a few corners, and those fit some step.
         are_lost = flow.kept.sum() <= _LOST_SHARE * len(flow.kept)
-        if self._wheels.is_suspect if self._verdict.seen is None else not are_lost:
+        if self._verdict.seen is None:
+            is_explained = self._wheels.is_suspect
+        else:
+            # Any two views of a corridor share a few corners, and those fit some odd step.
+            is_explained = not are_lost or self._seen_off_the_wheels_m < _AGREEING_M
+        if is_explained:
             return False
         if self._is_at_rest():
             return old.likeness_to(flow.image, turn_rad) < _LOST_LIKENESS_AT_REST

@@ -20,8 +20,8 @@ KEYFRAMES = 10
 _KEYFRAME_DISTANCE_M, _KEYFRAME_TURN_RAD = 0.06, 0.07
 _SIZE = 320, 240
 _ROUND_TRIP_PX, _LEAST_CORRELATION = 0.7, 0.8
-# OpenCV takes eight pixels at a time, so a window of 15 would cost twice as much.
-_WINDOW = (16, 16)
+# OpenCV takes eight pixels of a row at a time, so a width of 15 would cost twice as much.
+_WINDOW = (16, 15)
 # With fewer corners than this share, other turns are tried; they must differ by this much.
 _GOOD_SHARE, _ANOTHER_TURN_PX = 0.4, 8.0
 

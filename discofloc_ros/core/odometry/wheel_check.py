@@ -82,7 +82,9 @@ class WheelCheck:
         unusual = kind is Trouble.DISAGREEING
         needed = _COVER_FOR_A_JUMP if kind is Trouble.JUMPED else _COVER
         if not suspect and case.cover < (_WIDE_COVER if unusual or case.contested else needed):
-            weight = 0.0 if case.contested else _UNUSUAL_WEIGHT if unusual else 1.0
+            # The narrower the corners that show an unusual step, the likelier a passer-by.
+            weight = _UNUSUAL_WEIGHT * min(case.cover / _COVER, 1) if unusual else 1.0
+            weight = 0.0 if case.contested else weight
             sigmas = weight * seen.distance_to(wheels), weight * seen.angle_to(wheels)
             return Verdict(seen, None, *sigmas, kind if weight == 1 else None)
 
