@@ -1,4 +1,5 @@
 import functools
+import math
 import shutil
 
 import cv2
@@ -10,12 +11,12 @@ from PIL import Image
 from discofloc_ros.core.geometry.pose import Pose
 from discofloc_ros.io import visuals
 from discofloc_ros.io.map_yaml import read_map
+from discofloc_ros.io.vectors import Mark
 
 ezdxf, pypdfium2, shapely = map(pytest.importorskip, ("ezdxf", "pypdfium2", "shapely"))
 pytest.importorskip("reportlab")
 pytest.importorskip("resvg_py")
 
-from discofloc_ros.io.vectors import Mark  # noqa: E402
 from discofloc_ros.learning.generated_drawings.draft import random_draft  # noqa: E402
 from discofloc_ros.learning.generated_drawings.marks import lines_of  # noqa: E402
 from discofloc_ros.learning.training import walls as wall_training  # noqa: E402
@@ -26,10 +27,14 @@ AT_100_DPI = "--scale", "1:100", "--dpi", 100
 SOLID, HOLLOW, HATCHED = "solid", "hollow", "hatched"
 
 
+def is_a_leader(mark):
+    return mark.role == "label" and isinstance(mark, Mark) and math.dist(*mark.lines[0][:2]) > 4
+
+
 @functools.cache
 def draft_of(fill):
-    """The first small one that has furniture, windows and no stairs, on bare floors."""
-    drafts = (random_draft(np.random.default_rng([seed, 2]), fill) for seed in range(100))
+    """The first small one with furniture and windows, but no stairs, leaders or sliding doors."""
+    drafts = (random_draft(np.random.default_rng([seed, 2]), fill) for seed in range(300))
     draft = next(
         d
         for d in drafts
@@ -37,6 +42,8 @@ def draft_of(fill):
         and d.style.furniture_per_m2
         and d.structure.glass
         and not d.structure.wells
+        and all(door.kind != "sliding" for door in d.structure.doors)
+        and not any(map(is_a_leader, d.marks))
     )
     return draft._replace(marks=[mark for mark in draft.marks if mark.role != "finish"])
 
@@ -73,8 +80,8 @@ def png(pdf):
 
 def assert_clean(draft, made, draft_in_map, but=""):
     for name, (hits, of) in scores(draft, made, draft_in_map).items():
-        # A small drawing has so few doorways that one may be narrowed.
-        assert name == but or hits >= min(0.93 * of, of - 1), name
+        # Of a small drawing's doorways, a closet's and a doubtful way out may stay shut.
+        assert name == but or hits >= min(0.93 * of, of - 2), name
 
 
 def assert_alike(made, expected):

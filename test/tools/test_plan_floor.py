@@ -1,5 +1,6 @@
 """Doors, wells, inside and outside, corrections and doubts, on a plan whose every line is known."""
 
+import itertools
 import math
 
 import cv2
@@ -11,7 +12,7 @@ import yaml
 from discofloc_ros.core.geometry.ray_casting import RayCaster
 from discofloc_ros.io.map_yaml import read_map
 from discofloc_ros.learning.wall_finder import WALLS_M
-from discofloc_ros.tools.drawings.doors import needed_doors, windows_among
+from discofloc_ros.tools.drawings.doors import needed_doors, swings_in_the_way, windows_among
 from discofloc_ros.tools.drawings.halls import between_rooms, under_a_colonnade
 from discofloc_ros.tools.drawings.outdoors import outdoors_of
 
@@ -104,6 +105,31 @@ def test_a_door_that_is_drawn_across_its_gap_is_opened(paper, convert, kind):
     assert "found no fault" in made.output
     assert made.at(made.plan.floor, 2, 4.45)
     assert not made.at(made.plan.floor, 1.2, 8)
+
+
+def test_an_automatic_entrance_whose_leaves_go_into_pockets_is_opened(paper, convert):
+    paper.gap(18, 4.5, 5)
+    for y in (4.5, 8):
+        paper.line((17.8, y), (18.2, y), (18.2, y + 1.5), (17.8, y + 1.5), (17.8, y))
+    for ends in ((5.4, 6.92), (7.08, 8.6)):
+        paper.line(*((18, y) for y in ends), width_m=0.12)
+    made = convert()
+    assert made.joins(EAST, (18.1, 7))
+    assert made.at(made.plan.wall_distance_m, 18, 5) < 0.1
+
+
+def test_a_way_out_without_a_leaf_is_in_doubt_until_it_is_confirmed(paper, convert):
+    paper.door(10, 6, 0.9)
+    paper.gap(18, 6, 1.2)
+    assert "may be a window" in convert().output
+    assert "found no fault" in convert("--door", "900,300,900,360").output
+
+
+def test_a_crowd_of_pillars_is_in_doubt(paper, convert):
+    paper.door(10, 6, 0.9)
+    for centre in itertools.product(range(220, 900, 110), range(200, 600, 100)):
+        cv2.circle(paper.grey, centre, 12, 0, -1, cv2.LINE_AA)
+    assert "So many pillars" in convert().output
 
 
 def test_pillars_and_a_partition_of_one_line_are_kept(paper, convert):
@@ -249,6 +275,17 @@ def test_a_doubtful_door_opens_only_if_a_room_has_no_other():
     assert np.array_equal(needed_doors(doubtful, floor, ~floor), doubtful > 0.2)
     floor[35:53] = True
     assert not needed_doors(doubtful, floor, ~floor).any()
+
+
+@pytest.mark.parametrize(("probability", "is_removed"), [(0.4, True), (0.9, False)])
+def test_a_doubtful_arc_that_shuts_its_door_is_no_wall(probability, is_removed):
+    wall, doors = lines([(20, 0), (20, 40)]), lines([(20, 10), (20, 11)])
+    arc = lines([(20, 9.9), (20.7, 10), (20.7, 11), (20, 11.1)]) & ~wall
+    walls = wall & ~doors | arc
+    found = np.where(arc, probability, walls).astype(np.float32)
+    swings = swings_in_the_way(found, ~walls, walls, doors)
+    assert swings[210, 414] == is_removed
+    assert not (swings & wall).any()
 
 
 def test_a_hall_within_thin_lines_is_inside_but_the_paper_within_a_frame_is_not():

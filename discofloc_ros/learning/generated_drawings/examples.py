@@ -14,11 +14,12 @@ from discofloc_ros.core.geometry.pose import Pose
 from discofloc_ros.io.vectors import Mark, Window
 from discofloc_ros.learning.generated_drawings.draft import random_draft
 from discofloc_ros.learning.generated_drawings.marks import Text, grown, lines_of, pick, spread
-from discofloc_ros.learning.generated_drawings.raster import coverage, printed, scanned
+from discofloc_ros.learning.generated_drawings.raster import coverage, printed, scanned, textured
 from discofloc_ros.learning.wall_finder import DOOR_DEPTH_M, INK_M, ink_of
 
 SIDE_PX = 288
 _WIDEST_BARE_DOOR_M = 2.2
+_RARE_DOORS = "sliding", "portal", "revolving"
 _OPTIONAL = "furniture", "finish", "label", "dimension", "grounds"
 
 
@@ -40,13 +41,16 @@ def example(number: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarr
     x, y = pick(rng, *pick(rng, *drawing.spots)) + rng.normal(0, 1.3, 2)
     skew = pick(rng, 0, 0, 0, 0, rng.normal(0, 0.02), *rng.uniform(0, math.tau, 2))
     middle = Pose(x, y, math.pi / 2 * rng.integers(4) + skew)
-    window = Window(middle, (SIDE_PX, SIDE_PX), INK_M * rng.lognormal(0, 0.17))
-    ink = _ink(printed(_seen(drawing, window, rng), window, rng), window.resolution_m, rng)
+    # Some drawings are not to scale.
+    zoom = rng.lognormal(0, 0.17) if rng.random() < 0.92 else rng.uniform(0.55, 0.8)
+    window = Window(middle, (SIDE_PX, SIDE_PX), INK_M * zoom)
+    grey = printed(_seen(drawing, window, rng), window, rng)
+    ink = _ink(textured(grey, rng) if rng.random() < 0.3 else grey, window.resolution_m, rng)
     layers = [ink / np.float32(255) * pick(rng, 1, 1, rng.uniform(0.5, 1.4))]
     layers += [coverage(rings, window.finer(0.5)) for rings in drawing.layers]
-    if rng.random() < 0.15:
-        bend = rng.uniform(0.1, 0.7)
-        layers = [_bent(layer, bend) for layer in layers]
+    if rng.random() < 0.2:
+        bend, shear = pick(rng, (rng.uniform(0.1, 0.7), 0), (0, rng.uniform(-0.45, 0.45)))
+        layers = [_bent(layer, bend, shear) for layer in layers]
     if rng.random() < 0.12:
         layers = _at_the_edge_of_the_sheet(layers, rng)
     way = pick(rng, 1, -1)
@@ -63,6 +67,7 @@ def _drawing(number: int) -> _Drawing:
         if door.kind != "passage" or door.width_m < _WIDEST_BARE_DOOR_M
     ]
     wells = [well.shape for well in structure.wells]
+    rare = [d.shape() for d in structure.doors if d.kind in _RARE_DOORS and d.width_m > 1.2]
     glass = [gap.shape(0.05) for gap in structure.glass]
     lines = [grown(shape, 0.03) for fill, shape in structure.parts if fill == "line"]
     shapes = [structure.walls], doors, wells, glass + lines + structure.pillars
@@ -70,7 +75,7 @@ def _drawing(number: int) -> _Drawing:
     walls = shapely.get_coordinates(structure.walls.simplify(0.1).segmentize(2))
     middles = [
         shapely.get_coordinates(shapely.centroid(s))
-        for s in (structure.floors, doors, wells, structure.pillars)
+        for s in (structure.floors, doors, wells, structure.pillars, rare)
     ]
     return _Drawing(
         marks,
@@ -130,8 +135,9 @@ def _at_the_edge_of_the_sheet(
     return [np.rot90(layer, -turns) for layer in (ink, *others)]
 
 
-def _bent(layer: np.ndarray, bend: float) -> np.ndarray:
-    """Layouts have straight walls only."""
+def _bent(layer: np.ndarray, bend: float, shear: float) -> np.ndarray:
+    """Layouts have only straight walls, and mostly right angles."""
     rows, columns = np.indices(layer.shape, np.float32)
-    sag = bend * len(layer) * (((columns + 0.5) / len(layer) - 0.5) ** 2 - 0.1)
+    across = (columns + 0.5) / len(layer) - 0.5
+    sag = len(layer) * (bend * (across**2 - 0.1) + shear * across)
     return cv2.remap(layer, columns, rows + sag, cv2.INTER_LINEAR)

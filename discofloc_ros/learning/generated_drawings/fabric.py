@@ -55,6 +55,7 @@ def draw_glass(fine: Pen, structure: Structure, style: Style, rng: np.random.Gen
         *((0.35, 0.65), (0.5,), (0.7, 1), (0, 0.33, 0.67, 1), (0, 0.7, 0.85, 1), (0.2, 0.5, 0.8)),
     )
     pen = replace(fine, role="window", width_m=pick(rng, fine.width_m, style.wall_pen_m * 0.8))
+    pen = replace(pen, grey=pick(rng, pen.grey, pen.grey, pen.grey, max(pen.grey, 150)))
     sill_m, tint = pick(rng, 0, 0, 0.06), pick(rng, 255, 255, 255, int(rng.integers(140, 240)))
     pane_m, mullion_m = pick(rng, 99, rng.uniform(0.5, 1.6)), pick(rng, 0, 0, 0.03, 0.05)
     has_sashes, has_frames, is_sheer = rng.random(3) < 0.25

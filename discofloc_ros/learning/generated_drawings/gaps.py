@@ -18,7 +18,7 @@ GLASS = "window", "partition"
 class Gap(NamedTuple):
     """An opening, from `start` along x, between the wall's faces at y = `low` and `high`.
 
-    `kind` is one of GLASS, or swing, sliding, folding, revolving or passage.
+    `kind` is one of GLASS, or swing, sliding, folding, revolving, portal or passage.
     """
 
     kind: str
@@ -40,28 +40,37 @@ def gaps_of(
 ) -> list[Gap]:
     """Entrances, and the layout's openings, in `walls` that are `zoom` times as large."""
     gaps: list[Gap] = []
-    for gap in (*_in_the_facade(outline, rng), *_of_the_layout(layout, zoom, rng)):
+    sides = [
+        side for part in shapely.get_parts(outline) for side in sides_of(part) if side[1] > 2.5
+    ]
+    for gap in (*_entrances(sides, rng), *_of_the_layout(layout, zoom, rng), *_windows(sides, rng)):
         gaps += _through(gap, walls)
     shapes = np.array([gap.shape(0.05).buffer(0.01) for gap in gaps])
     clashes = np.tril(shapely.intersects(shapes[:, None], shapes), -1).any(axis=1)
     return [gap for gap, clash in zip(gaps, clashes, strict=True) if not clash]
 
 
-def _in_the_facade(outline: Any, rng: np.random.Generator) -> Iterator[Gap]:
-    edges = [
-        side for part in shapely.get_parts(outline) for side in sides_of(part) if side[1] > 2.5
-    ]
-    for _ in range(rng.integers(1, 5)):
+def _entrances(sides: list[tuple[Pose, float]], rng: np.random.Generator) -> Iterator[Gap]:
+    for _ in range(rng.integers(1, 6)):
         kind, least_m, most_m = pick(
             rng,
             *[("swing", 0.85, 1.1), ("swing", 1.4, 2.6)] * 2,
-            ("sliding", 1.4, 3.6),
+            *[("sliding", 1.4, 3.8)] * 2,
+            ("portal", 1.2, 2.6),
             ("revolving", 1.8, 3.2),
             ("window", 3, 12),
         )
-        edge, length_m = pick(rng, *edges)
+        edge, length_m = pick(rng, *sides)
         width_m = min(rng.uniform(least_m, most_m), length_m - 0.8)
         yield Gap(kind, edge @ Pose(rng.uniform(0.39, length_m - width_m - 0.39)), width_m)
+
+
+def _windows(sides: list[tuple[Pose, float]], rng: np.random.Generator) -> Iterator[Gap]:
+    """In rows, so that an opening in a facade is far more often a window than a door."""
+    share, width_m = pick(rng, 0, 0.5, 1), rng.uniform(0.6, 2)
+    for side, length_m in (side for side in sides if rng.random() < share):
+        for x in np.arange(0.6, length_m - width_m - 0.5, width_m + rng.uniform(0.3, 3)):
+            yield Gap("window", side @ Pose(x), width_m)
 
 
 def _of_the_layout(layout: Layout, zoom: float, rng: np.random.Generator) -> Iterator[Gap]:

@@ -72,6 +72,13 @@ def arrow(start: Sequence[float], tip: Sequence[float], head_m: float) -> list[n
     return [np.array([start, tip], float), at.apply(head)]
 
 
+def block_arrow(rng: np.random.Generator) -> np.ndarray:
+    """(7, 2): an outline 2 wide, whose tip is at the origin and points along y."""
+    shaft, head = rng.uniform(0.3, 0.6), rng.uniform(0.9, 1.4)
+    half = np.array([(shaft, -head - rng.uniform(0.7, 1.5)), (shaft, -head), (1, -head)])
+    return np.array([*half, (0, 0), *half[::-1] * (-1, 1)])
+
+
 def crossed(left: float, low: float, right: float, high: float) -> list[np.ndarray]:
     return [np.array([(left, a), (right, b)]) for a, b in ((low, high), (high, low))]
 

@@ -15,6 +15,7 @@ from discofloc_ros.core.geometry.pose import Pose
 from discofloc_ros.learning.generated_drawings.marks import (
     Pen,
     arc,
+    block_arrow,
     box,
     grown,
     hatching,
@@ -44,6 +45,9 @@ def draw_finishes(pen: Pen, structure: Structure, style: Style, rng: np.random.G
     for floor in structure.floors:
         if rng.random() < tinted:
             pen.fill(*lines_of(_tinted(floor, doorways)), grey=pick(rng, *tints))
+        if rng.random() < 0.3 * tinted:  # A rug, or a zone.
+            rug = grown(floor, -rng.uniform(0.5, 1.5))
+            pen.fill(*lines_of(rug), grey=int(rng.integers(darkest, 250)))
         if rng.random() < patterned:
             square, slant = (0, math.pi / 2), pick(rng, 0.8, -0.8)
             angles = pick(rng, square, square, (0,), (slant,), (slant,), (0.8, -0.8))
@@ -64,7 +68,7 @@ def _tinted(floor: Any, doorways: np.ndarray) -> Any:
 def draw_labels(pen: Pen, structure: Structure, style: Style, rng: np.random.Generator) -> None:
     pen = replace(pen, role="label", grey=pick(rng, pen.grey, 0))
     boxed, tagged, icons, backed = rng.random(4) < (0.2, 0.3, 0.45, 0.12)
-    for floor in structure.floors:
+    for floor in structure.floors + [well.shape for well in structure.wells if rng.random() < 0.3]:
         x, y = np.array(floor.centroid.coords[0]) + rng.normal(0, 0.12 * floor.area**0.5, 2)
         here = pen.at(Pose(x, y, pick(rng, 0, 0, 0, 0, math.pi / 2)))
         text_m = min(style.text_m, 0.11 * floor.area**0.5 + 0.05)
@@ -87,6 +91,18 @@ def draw_labels(pen: Pen, structure: Structure, style: Style, rng: np.random.Gen
         here.stroke(*[arc((0, 0), 0.26)][: rng.integers(2)])
 
 
+def draw_leaders(pen: Pen, structure: Structure, rng: np.random.Generator) -> None:
+    """Long lines from a note to a room, right across the rooms between."""
+    pen = replace(pen, role="label")
+    for _ in range(pick(rng, 0, 0, 0, 2, 8)):
+        yaw = rng.uniform(0, math.tau)
+        x, y = pick(rng, *structure.floors).centroid.coords[0]
+        here, length_m = pen.at(Pose(x, y, yaw)), spread(rng, 2, 20)
+        here.stroke([(0, 0), (length_m, 0)])
+        here.fill(pick(rng, arc((0, 0), 0.07), [(0, 0), (0.3, 0.08), (0.3, -0.08)]))
+        here.write(words_of(rng), Pose(length_m, 0.3, -yaw), 0.2)
+
+
 def draw_icon(pen: Pen, size: float, rng: np.random.Generator) -> None:
     """A lamp, a socket, an arrow, a tag or a note."""
     pen = pen.at(Pose(yaw=math.pi / 4 * rng.integers(8)))
@@ -101,8 +117,8 @@ def draw_icon(pen: Pen, size: float, rng: np.random.Generator) -> None:
         pen.stroke(arc((0, 0), size + 0.1))
         pen.write(pick(rng, "A", "GD", "12", "FE"), Pose(), size)
     elif kind == 4:
-        half = np.array([(0, -1.5), (0.4, -1.5), (0.4, 0), (1, 0), (0, 1.3)]) * 1.5 * size
-        (pen.stroke if rng.integers(2) else pen.fill)([*half, *half[::-1] * (-1, 1)])
+        outline = block_arrow(rng) * 1.5 * size
+        (pen.fill if rng.integers(2) else pen.stroke)([*outline, outline[0]])
     elif kind == 5:  # Characters of a script that our typeface lacks.
         strokes = rng.uniform(-size, size, (24, 1, 2)) + np.arange(24)[:, None, None] // 6 * (
             2.4 * size,

@@ -37,6 +37,14 @@ def coverage(rings: list[np.ndarray], window: Window) -> np.ndarray:
     return cv2.resize(paper, window.size, interpolation=cv2.INTER_AREA).astype(np.float32) / 255
 
 
+def textured(grey: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """With the grain of wood, stone or grass in its tinted areas, as a brochure has."""
+    tinted = cv2.erode(((grey > 50) & (grey < 250)).view(np.uint8), np.ones((5, 5), np.uint8))
+    grains = (rng.standard_normal(rng.integers(4, most, 2), np.float32) for most in (20, 140))
+    noise = sum(cv2.resize(grain, grey.shape[::-1]) * rng.uniform(0, 22) for grain in grains)
+    return (grey + tinted * noise).clip(0, 255).astype(np.uint8)
+
+
 def scanned(grey: np.ndarray, resolution_m: float, rng: np.random.Generator) -> np.ndarray:
     """With lost detail, uneven paper, grain, specks, folds, and JPEG or a fax's threshold."""
     size, share = grey.shape[::-1], min(1.0, resolution_m / rng.uniform(0.012, 0.05))

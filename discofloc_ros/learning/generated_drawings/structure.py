@@ -11,6 +11,7 @@ import numpy as np
 import shapely
 
 from discofloc_ros.core.geometry.pose import Pose
+from discofloc_ros.learning.generated_drawings.annexes import bays_and_balconies, closets_in
 from discofloc_ros.learning.generated_drawings.gaps import GLASS, Gap, gaps_of
 from discofloc_ros.learning.generated_drawings.marks import box, grown, pick, sides_of, spread
 from discofloc_ros.learning.generated_drawings.style import Style
@@ -74,10 +75,20 @@ def structure_of(layout: Layout, style: Style, rng: np.random.Generator) -> Stru
     gaps += [well.door for well in wells if well.door]
     parts += [(style.inner_fill, well.walls) for well in wells]
     taken = shapely.union_all([taken, *(well.shape.buffer(0.4) for well in wells)])
+    closets = list(closets_in(floors, taken, light_m, rng))
+    taken = shapely.union_all([taken, *(closet.shape.buffer(0.6) for closet in closets)])
+    facade_m, in_the_way = outer_m + half_m, shapely.union_all([taken, *inner])
+    annexes = list(bays_and_balconies(outline, facade_m, in_the_way, half_m, rng))
+    parts += [(style.light_fill, closet.walls) for closet in closets]
+    parts += [(style.outer_fill, annex.walls) for annex in annexes]
+    behind = shapely.union_all([annex.shape.buffer(facade_m) for annex in annexes])
+    gaps = [gap for gap in gaps if not (gap.kind == "window" and gap.shape().intersects(behind))]
+    gaps += [gap for annex in closets + annexes for gap in annex.gaps]
+    taken = shapely.union_all([taken, behind])
     stubs = [stub for stub in _stubs(floors, style, half_m, rng) if not stub.intersects(taken)]
     parts += [(style.inner_fill, stub) for stub in stubs]
-    holes = shapely.union_all([gap.shape(0.002) for gap in gaps])
-    parts = [(fill, shape - holes) for fill, shape in _by_fill(parts)]
+    holes = shapely.union_all([gap.shape(0.002) for gap in gaps] + [a.floor for a in annexes])
+    parts = [(fill, shape - holes) for fill, shape in _by_fill([p for p in parts if p[1].area])]
     pillars = [p for p in _pillars(whole, rooms, rng) if not p.intersects(taken)]
     fill = pick(
         rng, style.outer_fill, style.outer_fill, "solid", "hollow", "hollow", "hollow", "hatched"
@@ -85,7 +96,7 @@ def structure_of(layout: Layout, style: Style, rng: np.random.Generator) -> Stru
     parts.append(("hollow" if fill == "line" else fill, shapely.union_all(pillars)))
     return Structure(
         [part for part in (_by_fill(parts) if rng.random() < 0.5 else parts) if part[1].area],
-        outline,
+        shapely.union_all([outline, *(annex.shape for annex in annexes)]),
         floors,
         [gap for gap in gaps if gap.kind not in GLASS],
         [gap for gap in gaps if gap.kind in GLASS],

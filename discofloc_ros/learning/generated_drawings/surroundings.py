@@ -50,6 +50,13 @@ def draw_grounds(pen: Pen, structure: Structure, rng: np.random.Generator) -> No
     pen.fill(*lines_of(outline), grey=255)
 
 
+def draw_graph_paper(pen: Pen, structure: Structure, rng: np.random.Generator) -> None:
+    if rng.random() < 0.06:
+        faint = Pen(pen.marks, "finish", min(pen.width_m, 0.015), max(pen.grey + 40, 170))
+        sheet = structure.outline.envelope.buffer(4)
+        faint.stroke(*hatching(sheet, (0, math.pi / 2), pick(rng, 0.3, 0.5, 1)))
+
+
 def draw_title(pen: Pen, structure: Structure, style: Style, rng: np.random.Generator) -> None:
     """A heading and a scale bar; often a frame, with a title block in its corner."""
     left, low, right, high = structure.outline.bounds

@@ -76,11 +76,20 @@ def _cupboard(rng: np.random.Generator) -> Lines:
     return [box(0, -depth, width, 0), *pick(rng, *kinds)]
 
 
+def fitting(rng: np.random.Generator) -> Lines:
+    """A hob or a sink, 0.8 m wide."""
+    hob = [arc((x, -y), 0.09) for x in (0.25, 0.5) for y in (0.17, 0.43)]
+    return pick(rng, hob, [_rounded(0.2, -0.52, 0.75, -0.1, 0.06), arc((0.47, -0.3), 0.03)])
+
+
 def _counter(rng: np.random.Generator) -> Lines:
     width = rng.uniform(1.6, 4)
-    hobs = [arc((width - x, -y), 0.09) for x in (0.25, 0.5) for y in (0.17, 0.43)]
-    sink = [_rounded(0.2, -0.52, 0.75, -0.1, 0.06), arc((0.47, -0.3), 0.03)]
-    return [box(0, -0.6, width, 0), *pick(rng, hobs, sink, hobs + sink, [])]
+    fittings = [
+        line + np.array((x, 0))
+        for x in (0, width - 0.8)[: rng.integers(3)]
+        for line in fitting(rng)
+    ]
+    return [box(0, -0.6, width, 0), *fittings]
 
 
 def _sanitary(rng: np.random.Generator) -> Lines:
@@ -128,6 +137,19 @@ def _reception(rng: np.random.Generator) -> Lines:
     return [[*outer, *inner[::-1], outer[0]], *joints, *_chair(Pose(), rng)]
 
 
+def _bar(rng: np.random.Generator) -> Lines:
+    """A counter in the shape of an L or a U, with a ledge on top."""
+    width, wing, depth = rng.uniform((2, 1, 0.5), (5, 2.2, 0.9))
+    course = shapely.LineString([(0, 0), (0, -wing), (width, -wing), (width, 0)][rng.integers(2) :])
+    join = pick(rng, "round", "mitre")
+    top = course.buffer(depth / 2, 3, cap_style="flat", join_style=join)
+    ledge = course.offset_curve(rng.uniform(-0.2, 0.2), quad_segs=3, join_style=join)
+    joints = [
+        [(x, -wing - depth / 2), (x, depth / 2 - wing)] for x in np.arange(0.8, width - 0.5, 1.1)
+    ]
+    return [*lines_of(top), *lines_of(ledge), *joints[: pick(rng, 0, 9)]]
+
+
 def _car(rng: np.random.Generator) -> Lines:
     cabin = [_rounded(1.1 + m, m / 2 - 1.65, 3.7 - m, -0.15 - m / 2, 0.2) for m in (0, 0.4)]
     return [_rounded(0, -1.8, 4.4, 0, rng.uniform(0.2, 0.6)), *cabin]
@@ -141,5 +163,5 @@ def _seats(rng: np.random.Generator) -> Lines:
 
 SYMBOLS: tuple[Callable[[np.random.Generator], Lines], ...] = (
     *(_block, _bed, _sofa, _table, _table, _desk, _desk, _cupboard, _counter, _sanitary),
-    *(_sanitary, plant, _seats, _apparatus, _apparatus, _couch, _reception, _car),
+    *(_sanitary, plant, _seats, _apparatus, _apparatus, _couch, _reception, _bar, _car),
 )

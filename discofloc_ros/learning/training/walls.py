@@ -23,7 +23,7 @@ _BATCH, _RATE = 8, 4e-3
 _WEIGHT_OF_OPENINGS, _WEIGHT_OF_DOORS, _WEIGHT_OF_WELLS = 2.0, 1.5, 0.4
 
 
-def train(work: Path, out: Path, drawings: int = 3500, epochs: int = 28) -> None:
+def train(work: Path, out: Path, drawings: int = 5000, epochs: int = 34) -> None:
     """Carries on from the checkpoint in `work`."""
     work.mkdir(parents=True, exist_ok=True)
     torch.manual_seed(0)

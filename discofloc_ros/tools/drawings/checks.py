@@ -12,12 +12,14 @@ from discofloc_ros.tools.drawings.conversion import Conversion
 from discofloc_ros.tools.drawings.doors import islands_of
 from discofloc_ros.tools.drawings.masks import CELL_M2, Pieces, hull_of, wider_than, within
 from discofloc_ros.tools.drawings.sheet import Sheet
-from discofloc_ros.tools.drawings.walls import FAINT, HEAVY_M, dark_as_walls
+from discofloc_ros.tools.drawings.walls import FAINT, HEAVY_M, INKED, dark_as_walls
 
 _SMALLEST_ROOM_M2, _SMALLEST_WELL_M2, _OPEN_EDGE_M = 2.5, 0.6, 1.5
 _LONG_M = 2.0
 _DOOR_M, _USUAL_DOORS_M, _POSSIBLE_DOORS_M, _FEWEST_DOORS = 0.85, (0.6, 1.5), (0.4, 5.0), 3
 _FLOOR_PER_DOOR_M2, _MOST_UNSURE = 400, 0.25
+_SHORTEST_LEAF_M, _WIDEST_PAIR_M = 0.45, 2.8
+_THINNEST_PILLAR_M, _FEW_PILLARS, _FLOOR_PER_PILLAR_M2 = 0.2, 5, 12.0
 _MOST_PLACES = 6
 
 
@@ -39,11 +41,9 @@ class Doubt(NamedTuple):
 
 def doubts_about(made: Conversion, by_finder: bool) -> list[Doubt]:
     checks = [_unreachable_rooms, _open_edges]
-    checks += (
-        [_dropped_ink, _possible_wells, _rooms_left_outdoors, _odd_doors, _unfamiliar]
-        if by_finder
-        else []
-    )
+    if by_finder:
+        checks += [_dropped_ink, _possible_wells, _rooms_left_outdoors, _possible_windows]
+        checks += [_crowded_pillars, _odd_doors, _unfamiliar]
     return [doubt for check in checks for doubt in check(made)]
 
 
@@ -54,15 +54,14 @@ def _unreachable_rooms(made: Conversion) -> Iterator[Doubt]:
     if is_cut_off.any():
         share = islands.area_m2[is_cut_off].sum() / islands.area_m2.sum()
         yield Doubt(
-            f"{share:.0%} of the floor cannot be reached from the rest",
+            f"{max(share, 0.01):.0%} of the floor cannot be reached from the rest",
             "--door opens a way in, and --outside leaves a room out",
             _places(islands, is_cut_off),
         )
 
 
 def _open_edges(made: Conversion) -> Iterator[Doubt]:
-    rim = np.pad(np.zeros(np.array(made.walls.shape) - 2, bool), 1, constant_values=True)
-    floor = made.floor & ~within(0.5, made.doors | made.settled)
+    rim, floor = _rim_of(made), made.floor & ~within(0.5, made.doors | made.settled)
     edges = Pieces(floor & within(WALLS_M, made.outdoors | rim))
     is_long, at_the_rim = edges.extent_m > _OPEN_EDGE_M, edges.meeting(within(_OPEN_EDGE_M, rim))
     for what, chosen in (
@@ -119,6 +118,28 @@ def _rooms_left_outdoors(made: Conversion) -> Iterator[Doubt]:
         yield Doubt("little of the space between the walls is floor", "--inside adds to it", [])
 
 
+def _possible_windows(made: Conversion) -> Iterator[Doubt]:
+    """Only its leaf tells a way out from a window for certain."""
+    doors, fabric = Pieces(made.doors), made.walls | made.doors
+    strokes = Pieces((made.ink > INKED) & ~within(0.1, fabric))
+    beside = strokes.where(strokes.extent_m > _SHORTEST_LEAF_M) & within(0.2, made.doors)
+    doorsteps = made.floor & within(WALLS_M, wider_than(1.0, made.outdoors) | _rim_of(made))
+    is_way_out = doors.meeting(within(0.4, doorsteps))
+    has_leaves = doors.meeting(within(0.2, beside)) & (doors.sides_m[:, 1] < _WIDEST_PAIR_M)
+    if (chosen := is_way_out & ~has_leaves & ~doors.meeting(made.settled)).any():
+        remedy = "--wall shuts it, and --door confirms it"
+        yield Doubt("a way out shows no leaf, and may be a window", remedy, _places(doors, chosen))
+
+
+def _crowded_pillars(made: Conversion) -> Iterator[Doubt]:
+    pieces = Pieces(made.walls & ~made.settled)
+    is_pillar = (pieces.extent_m < _LONG_M) & ~pieces.meeting(within(WALLS_M, made.doors))
+    is_pillar &= pieces.sides_m[:, 0] > _THINNEST_PILLAR_M
+    if is_pillar.sum() > max(_FEW_PILLARS, made.floor.sum() * CELL_M2 / _FLOOR_PER_PILLAR_M2):
+        what = "so many pillars may be symbols or furniture"
+        yield Doubt(what, "--erase removes them", _places(pieces, is_pillar))
+
+
 def _odd_doors(made: Conversion) -> Iterator[Doubt]:
     doors = Pieces(made.doors)
     widths_m = doors.sides_m[:, 1]
@@ -142,6 +163,10 @@ def _unfamiliar(made: Conversion) -> Iterator[Doubt]:
     if (share := unsure.sum() / max((unsure | sure).sum(), 1)) > _MOST_UNSURE:
         what = f"the wall finder is unsure of {share:.0%} of the walls"
         yield Doubt(what, "the scale may be wrong, or the drawing too coarse", [], True)
+
+
+def _rim_of(made: Conversion) -> np.ndarray:
+    return np.pad(np.zeros(np.array(made.walls.shape) - 2, bool), 1, constant_values=True)
 
 
 def _places(pieces: Pieces, chosen: np.ndarray) -> list[np.ndarray]:

@@ -18,7 +18,12 @@ from discofloc_ros.tools.drawings.correcting import (
     on_the_sheet,
 )
 from discofloc_ros.tools.drawings.corrections import Correction
-from discofloc_ros.tools.drawings.doors import likely_doors, needed_doors, windows_among
+from discofloc_ros.tools.drawings.doors import (
+    likely_doors,
+    needed_doors,
+    swings_in_the_way,
+    windows_among,
+)
 from discofloc_ros.tools.drawings.halls import between_rooms, under_a_colonnade, within_faint_lines
 from discofloc_ros.tools.drawings.masks import CELL_M2, Pieces, wider_than, within
 from discofloc_ros.tools.drawings.outdoors import (
@@ -89,6 +94,8 @@ def _find_floor(made: Conversion) -> None:
     covered = under_a_colonnade(made.walls, outdoors, _lettered(made.sheet))
     made.outdoors = outdoors & ~covered
     made.wells = likely_wells(made.findings.wells, made.walls | made.doors)
+    swings = swings_in_the_way(made.findings.walls, made.floor, made.walls, made.doors)
+    made.walls &= ~swings | made.settled
     needed = needed_doors(made.findings.doors, made.floor, made.walls) & ~made.settled
     made.walls, made.doors = made.walls & ~needed, made.doors | needed
     made.outdoors |= yards_among(made.floor, made.outdoors) & ~covered

@@ -9,6 +9,7 @@ from discofloc_ros.learning.wall_finder import WALLS_M
 from discofloc_ros.tools.drawings.masks import Pieces, band, within
 
 _SURE_WAY_OUT, _SURE, _LIKELY, _POSSIBLE = 0.8, 0.5, 0.3, 0.13
+_SURE_WALL = 0.6
 # A pane runs from jamb to jamb.
 _SPANNING = 0.7
 _NARROWEST_M, _USUAL_M, _THICKEST_WALL_M, _SILL_M = 0.45, 0.9, 1.0, 0.15
@@ -73,6 +74,14 @@ def needed_doors(probability: np.ndarray, floor: np.ndarray, walls: np.ndarray) 
                 chosen[number] = True
                 group[np.isin(group, list(joined))] = min(joined)
     return _right_through(pieces, chosen, walls)
+
+
+def swings_in_the_way(
+    wall_probability: np.ndarray, floor: np.ndarray, walls: np.ndarray, doors: np.ndarray
+) -> np.ndarray:
+    """The doubtful wall beside a door that shuts its room off is that door's leaf or arc."""
+    doubtful = walls & ~within(_SILL_M, wall_probability > _SURE_WALL) & within(_USUAL_M, doors)
+    return needed_doors(doubtful.astype(np.float32), floor, doubtful) & walls
 
 
 def doorway(walls: np.ndarray, points_px: np.ndarray) -> np.ndarray:

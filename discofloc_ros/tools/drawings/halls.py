@@ -8,7 +8,7 @@ from scipy.spatial import KDTree
 
 from discofloc_ros.learning.wall_finder import WALLS_M
 from discofloc_ros.tools.drawings.masks import Pieces, hull_of, wider_than, within
-from discofloc_ros.tools.drawings.outdoors import groups_behind, shut_in_by
+from discofloc_ros.tools.drawings.outdoors import groups_behind, outdoors_of, shut_in_by
 
 _PILLAR_M, _LONGEST_SPAN_M, _FEWEST_PILLARS = (0.3, 1.4), 12.0, 3
 
@@ -59,4 +59,9 @@ def under_a_colonnade(walls: np.ndarray, outdoors: np.ndarray, lettered: np.ndar
             cv2.fillConvexPoly(
                 covered, cv2.convexHull(np.r_[spots[row], feet[row]].astype(np.int32)), 1
             )
-    return covered.view(bool) & outdoors
+    if not covered.any():
+        return covered.view(bool)
+    # What the roof shuts in against the building lies under it too.
+    roofed = covered.view(bool) & outdoors
+    pockets = Pieces(outdoors & ~outdoors_of(roofed | ~outdoors, np.zeros_like(walls)), floor=True)
+    return pockets.where(pockets.meeting(roofed))

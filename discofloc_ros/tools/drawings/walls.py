@@ -36,7 +36,8 @@ def likely_walls(probability: np.ndarray, ink: np.ndarray) -> np.ndarray:
     walls = pieces.where(is_sure & (is_clear | (pieces.extent_m > _PILLAR_M)))
     masonry = Pieces(walls | wider_than(HEAVY_M, dark) & (probability > FAINT))
     walls = masonry.where(masonry.meeting(walls))
-    return walls | _partitions(walls, (ink > INKED) & (probability > POSSIBLE), probability)
+    inked = (ink > INKED) & (probability > POSSIBLE)
+    return walls | _partitions(walls & (probability > _SURE), inked, probability)
 
 
 def _partitions(walls: np.ndarray, inked: np.ndarray, probability: np.ndarray) -> np.ndarray:
