@@ -65,7 +65,7 @@ def test_a_table_cast_under_another_threshold_is_neither_opened_nor_taken_from_t
     monkeypatch,
 ):
     with monkeypatch.context() as patch:
-        patch.setattr(floor_plan, "_SPECK_M", 0.6)
+        patch.setattr(floor_plan, "SPECK_M", 0.6)
         without_pillar = stored_or_cast(hall(0), None)
         content = table_to_bytes(without_pillar)
     with pytest.raises(InputError, match="other rules"):
