@@ -70,11 +70,8 @@ def unpacked(content: bytes, cells: Cells) -> np.ndarray:
     if (_rules_of_version_1(cells.plan) if version == [1] else rules) != _rules(cells):
         raise InputError("it was cast under other rules, and `discofloc table` renews it")
     with suppress(zlib.error, ValueError):
-        bins, unpacker, left = (
-            np.empty((len(cells), DIRECTIONS), np.uint8),
-            zlib.decompressobj(),
-            stream,
-        )
+        bins = np.empty((len(cells), DIRECTIONS), np.uint8)
+        unpacker, left = zlib.decompressobj(), stream
         for rows in _in_pieces(bins):
             steps, left = unpacker.decompress(left, rows.size), unpacker.unconsumed_tail
             np.frombuffer(steps, np.uint8).reshape(rows.shape).cumsum(1, np.uint8, out=rows)
@@ -120,7 +117,7 @@ def _cache(cells: Cells, content: bytes) -> None:
 
 def _in_pieces(bins: np.ndarray) -> list[np.ndarray]:
     """Views of its rows, so that a large table is never in memory twice."""
-    return np.array_split(bins, _PIECES if len(bins) > _PIECES else 1)
+    return np.array_split(bins, min(_PIECES, len(bins)))
 
 
 def _path_in_cache(cells: Cells) -> Path:
