@@ -67,7 +67,7 @@ def main(map_path: Path, folder: Path, fill: str = "solid") -> None:
     )
     pen = Pen([], "", style.fine_pen_m, style.fine_grey)
     fabric.draw_walls(pen, structure, style, rng)
-    doors.draw_doors(pen, structure.doors, np.random.default_rng(SEED))
+    doors.draw_doors(pen, structure.doors, style.wall_grey, np.random.default_rng(SEED))
     for draw in (notes.draw_labels, notes.draw_dimensions, surroundings.draw_title):
         draw(pen, structure, style, np.random.default_rng(SEED))
 
