@@ -32,6 +32,8 @@ _WELL_TRACKED_CORNERS, _LOST_LIKENESS, _BARE_SHARE = 50, 0.55, 0.5
 # The share of its speed that the camera is taken to keep over a blind second.
 _SPEED_KEPT, _SPEED_KEPT_IF_FLAWED = 0.8, 0.3
 _UNSEEN_M_PER_S, _AT_REST_M_PER_S, _BRIEFLY_M = 0.4, 0.08, 0.3
+# Near a bare wall, the few corners of a swaying camera err alike, which the bundle does not know.
+_HAND_HELD_DOUBT = 1.6
 
 
 class VisualOdometer:
@@ -61,7 +63,8 @@ class VisualOdometer:
 
     @property
     def doubt(self) -> Doubt:
-        sigma_m, sigma_rad = np.sqrt((self._variances + self._pending).clip(0)).tolist()
+        sigmas = np.sqrt((self._variances + self._pending).clip(0))
+        sigma_m, sigma_rad = (sigmas * (_HAND_HELD_DOUBT if self._hand else 1)).tolist()
         return Doubt(sigma_m, sigma_rad, self._cut)
 
     @property
