@@ -34,6 +34,14 @@ def test_a_camera_that_is_wrong_in_four_ways_at_once_is_put_right():
     assert report.delay == pytest.approx(0.15, abs=0.04)
 
 
+def test_a_camera_that_is_said_to_look_backwards_is_turned_round():
+    recording = FolderRecording(DEMO)
+    shots = disturbed(recording.shots(range(len(recording))), "yaw", 180)
+    report = checked_camera(surveyed(shots, has_wheels=True))
+    assert report.causes == ["yaw"]
+    assert math.cos(report.mount.yaw - recording.mount.yaw) > math.cos(math.radians(1.5))
+
+
 @pytest.mark.parametrize(
     ("spoil", "causes"),
     [

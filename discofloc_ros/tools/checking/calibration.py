@@ -15,7 +15,7 @@ from scipy.ndimage import gaussian_filter1d
 from scipy.optimize import least_squares
 
 from discofloc_ros.core.geometry.camera import Mount
-from discofloc_ros.core.geometry.pose import Pose
+from discofloc_ros.core.geometry.pose import Pose, wrap
 from discofloc_ros.core.odometry.bundle import Bundle, Vote, consensus
 from discofloc_ros.core.odometry.keyframe import PLANAR, TILT, Keyframe, Z
 from discofloc_ros.core.odometry.vanishing import Edges
@@ -49,7 +49,8 @@ class Calibration:
         return cls(*(Vote(angle, UNKNOWN) for angle in (mount.roll, mount.pitch, mount.yaw)))
 
     def applied_to(self, mount: Mount) -> Mount:
-        return replace(mount, roll=self.roll.value, pitch=self.pitch.value, yaw=self.yaw.value)
+        roll, yaw = wrap(self.roll.value), wrap(self.yaw.value)
+        return replace(mount, roll=roll, pitch=self.pitch.value, yaw=yaw)
 
 
 class _Stretch(NamedTuple):
